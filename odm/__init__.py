@@ -1,0 +1,1 @@
+"""Observers-based data modelling: small weighted coresets of large tables."""

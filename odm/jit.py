@@ -1,0 +1,16 @@
+"""The one place that decides how kernels are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call, release the GIL, and cache the result where a folder is writable."""
+    try:
+        return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
+    except RuntimeError:  # numba found nowhere to write its cache
+        return cast(Function, njit(nogil=True, error_model="numpy")(function))

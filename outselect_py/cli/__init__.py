@@ -1,0 +1,1 @@
+"""The `outselect` command. Each module here adds one subcommand."""
