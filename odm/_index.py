@@ -1,0 +1,106 @@
+"""Exact nearest-observer searches."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from odm import _kernels
+from odm._kernels import MAX_LEVELS, Search, Tree
+from odm._lanes import LANES
+
+METRICS = ("euclidean", "manhattan")
+_CHUNK_CELLS = 1 << 16
+
+
+def chunks(n_rows: int, width: int) -> Iterator[slice]:
+    """Cut rows into runs small enough to copy and still stay in the processor's cache."""
+    step = max(64, _CHUNK_CELLS // width)
+    return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+
+
+def kernel_array(values: np.ndarray) -> np.ndarray:
+    """Give rows the one array type that the kernels are compiled for."""
+    return np.require(values, np.float64, ["C", "W", "A", "E"])
+
+
+def build_tree(points: np.ndarray, count: int, metric: str) -> Tree:
+    """Index the first `count` points, with room for the others. The tree shares `points`."""
+    capacity, n_columns = points.shape
+    n_leaves = 2 * capacity // LANES + 2  # a split leaves nodes half full
+    n_nodes = n_leaves + 8 * n_leaves // LANES + 2 * MAX_LEVELS
+    sample = points[: count : 1 + count // 16]
+    origin = np.sort(sample, axis=0)[len(sample) // 2]
+    extents = np.sort(np.abs(sample - origin).max(axis=1))
+    tree = Tree(
+        points=points,
+        planes=_aligned_planes(n_nodes, n_columns),
+        children=np.zeros((n_nodes, LANES), np.int64),
+        sizes=np.zeros(n_nodes, np.int64),
+        node_places=np.zeros(n_nodes, np.int64),
+        point_places=np.zeros(capacity, np.int64),
+        state=np.zeros(3, np.int64),
+        origin=origin,
+        scale=1 / max(float(extents[len(extents) // 2] or extents[-1] or 1), 1e-150),
+        manhattan=metric == "manhattan",
+    )
+    _kernels.build(tree, np.arange(count), LANES if count == capacity else LANES * 7 // 8)
+    return tree
+
+
+def _aligned_planes(n_nodes: int, n_columns: int) -> np.ndarray:
+    """A vector load that straddles two cache lines costs double."""
+    size = n_nodes * n_columns * LANES
+    memory = np.zeros(size + 16, np.float32)
+    start = -memory.ctypes.data % 64 // memory.itemsize
+    return memory[start : start + size].reshape(n_nodes, n_columns, LANES)
+
+
+def new_search(n_columns: int, wanted: int = 1) -> Search:
+    return Search(
+        query=np.empty(n_columns, np.float32),
+        gaps=_aligned_planes(1, MAX_LEVELS)[0],
+        path=np.empty(MAX_LEVELS, np.int64),
+        found=np.empty(wanted + 1, np.int64),
+        lengths=np.empty(wanted + 1),
+    )
+
+
+class ObserverIndex:
+    """Finds the observers nearest to rows. Threads may share one index.
+
+    With `populations`, a search stops once the observers found stand for `k` rows. With
+    `spreads` too, a Euclidean distance `d` becomes `hypot(d, spread)`: the root mean square
+    distance to the observer's rows.
+    """
+
+    def __init__(
+        self,
+        observers: np.ndarray,
+        metric: str = "euclidean",
+        populations: np.ndarray | None = None,
+        spreads: np.ndarray | None = None,
+    ) -> None:
+        count = len(observers)
+        self._tree = build_tree(kernel_array(observers), count, metric)
+        self._weights = np.array(np.ones(count) if populations is None else populations, np.int64)
+        self._offsets = np.zeros(count) if spreads is None else kernel_array(spreads) ** 2
+
+    def query(self, X: np.ndarray, k: int = 1) -> tuple[np.ndarray, np.ndarray]:
+        """Return distances and observers, nearest first, each of shape `(len(X), k)`.
+
+        Places that a row does not need hold infinity and -1.
+        """
+        n_columns = self._tree.points.shape[1]
+        if X.ndim != 2 or X.shape[1] != n_columns or k < 1:
+            raise ValueError(
+                f"Cannot find {k} neighbours of rows of shape {X.shape}. "
+                f"Pass k of at least 1, and a table with the observers' {n_columns} columns."
+            )
+        lengths, found = np.full((len(X), k), np.inf), np.full((len(X), k), -1, np.int64)
+        search = new_search(n_columns, k)
+        for chunk in chunks(*X.shape):
+            rows = kernel_array(X[chunk])
+            _kernels.nearest(
+                self._tree, search, rows, self._weights, self._offsets, found[chunk], lengths[chunk]
+            )
+        return lengths if self._tree.manhattan else np.sqrt(lengths, out=lengths), found

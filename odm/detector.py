@@ -1,0 +1,116 @@
+"""Outlier detection against a coreset, as a pyod detector."""
+
+from typing import Any, Self
+
+import numpy as np
+from joblib import Parallel, delayed
+from pyod.models.base import BaseDetector
+from sklearn.utils.validation import check_is_fitted
+
+from odm._checks import Seed, check_count, check_rows
+from odm._estimator import ODM
+from odm._index import ObserverIndex, chunks
+from odm.jit import kernel
+
+_METHODS = ("mean", "largest")
+
+
+class ODMDetector(BaseDetector):
+    """Score each row by its distance to its nearest rows, as a coreset stands for them.
+
+    An observer counts as many neighbours as it has rows, all at their root mean square distance
+    from the scored row. A table of at most `max_observers` distinct rows gets the exact scores
+    of pyod's `KNN`. As there, `decision_scores_` leaves each row out of its own neighbours.
+
+    Parameters
+    ----------
+    n_neighbors : rows' worth of observers to measure. Cut to the number of other rows.
+    max_observers : the size budget of the coreset, or None for the paper's unbounded one.
+    method : "mean" of the distances, or the "largest".
+    contamination : the share of training rows that `labels_` flags.
+    random_state : seeds the order in which the coreset sees the rows.
+    n_jobs : threads that score rows, as in joblib.
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 20,
+        max_observers: int | None = 2000,
+        method: str = "mean",
+        contamination: float = 0.1,
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(contamination=contamination)
+        self.n_neighbors = n_neighbors
+        self.max_observers = max_observers
+        self.method = method
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Build the coreset of `X` and score its rows. `y` is ignored."""
+        check_count("n_neighbors", self.n_neighbors)
+        if self.method not in _METHODS:
+            raise ValueError(f"method must be one of {_METHODS}, not {self.method!r}.")
+        X = check_rows(self, X, reset=True, ensure_min_samples=2)
+        self._set_n_classes(y)
+        self.n_neighbors_ = min(self.n_neighbors, len(X) - 1)
+        self.odm_ = odm = ODM(
+            max_observers=self.max_observers,
+            # Under a budget, radii that grow would only swallow the rows that we are looking for.
+            expansion=0.0 if self.max_observers else 0.1,
+            random_state=self.random_state,
+        ).fit(X)
+        self._index = ObserverIndex(odm.observers_, "euclidean", odm.populations_, odm.spreads_)
+        self.decision_scores_ = self._score(X, odm.labels_)
+        self._process_decision_scores()
+        return self
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Score new rows, each on its own. Higher is more abnormal."""
+        check_is_fitted(self, "decision_scores_")
+        return self._score(check_rows(self, X, reset=False), None)
+
+    def _score(self, X: np.ndarray, own: np.ndarray | None) -> np.ndarray:
+        parts = Parallel(self.n_jobs, require="sharedmem")(
+            delayed(self._score_chunk)(X[chunk], None if own is None else own[chunk])
+            for chunk in chunks(len(X), self.n_neighbors_)
+        )
+        return np.concatenate(parts)
+
+    def _score_chunk(self, rows: np.ndarray, own: np.ndarray | None) -> np.ndarray:
+        k = self.n_neighbors_
+        distances, found = self._index.query(rows, k + (own is not None))
+        return _summarise(
+            distances,
+            found,
+            self.odm_.populations_,
+            np.full(len(rows), -1) if own is None else own,
+            k,
+            self.method == "mean",
+        )
+
+
+@kernel
+def _summarise(
+    distances: np.ndarray,
+    found: np.ndarray,
+    populations: np.ndarray,
+    own: np.ndarray,
+    k: int,
+    mean: bool,
+) -> np.ndarray:
+    """Reduce each row's observers to a score, with one row fewer in the observer `own[row]`."""
+    scores = np.zeros(len(found))
+    for row in range(len(found)):
+        missing, rank = k, 0
+        while missing:
+            observer = found[row, rank]
+            taken = min(populations[observer] - (observer == own[row]), missing)
+            if mean:
+                scores[row] += distances[row, rank] * taken / k
+            else:
+                scores[row] = distances[row, rank]
+            missing, rank = missing - taken, rank + 1
+    return scores
