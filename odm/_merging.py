@@ -8,7 +8,7 @@ from odm.jit import kernel
 
 # A merge costs the squared distance times this power of Ward's weight. At 1 the budget goes to
 # dense regions, as in k-means, and isolated rows vanish. At 0 it all goes to isolated rows.
-_WEIGHT_POWER = 0.5
+_WEIGHT_POWER = 0.65
 
 
 def shrink(coreset: Coreset, size: int, metric: str) -> tuple[Coreset, np.ndarray]:

@@ -18,8 +18,8 @@ _METHODS = ("mean", "largest")
 class ODMDetector(BaseDetector):
     """Score each row by its distance to its nearest rows, as a coreset stands for them.
 
-    An observer counts as many neighbours as it has rows, all at their root mean square distance
-    from the scored row. A table of at most `max_observers` distinct rows gets the exact scores
+    An observer counts as many neighbours as it has rows, at a distance that allows for their
+    spread about it. A table of at most `max_observers` distinct rows gets the exact scores
     of pyod's `KNN`. As there, `decision_scores_` leaves each row out of its own neighbours.
 
     Parameters
@@ -62,7 +62,11 @@ class ODMDetector(BaseDetector):
             expansion=0.0 if self.max_observers else 0.1,
             random_state=self.random_state,
         ).fit(X)
-        self._index = ObserverIndex(odm.observers_, "euclidean", odm.populations_, odm.spreads_)
+        # The nearest few rows of a crowded observer lie closer than its spread. The power is the
+        # one that best kept the order of exact scores on real tables.
+        shares = np.minimum(self.n_neighbors_ / odm.populations_, 1)
+        spreads = odm.spreads_ * shares**0.25
+        self._index = ObserverIndex(odm.observers_, "euclidean", odm.populations_, spreads)
         self.decision_scores_ = self._score(X, odm.labels_)
         self._process_decision_scores()
         return self
@@ -73,23 +77,17 @@ class ODMDetector(BaseDetector):
         return self._score(check_rows(self, X, reset=False), None)
 
     def _score(self, X: np.ndarray, own: np.ndarray | None) -> np.ndarray:
-        parts = Parallel(self.n_jobs, require="sharedmem")(
-            delayed(self._score_chunk)(X[chunk], None if own is None else own[chunk])
-            for chunk in chunks(len(X), self.n_neighbors_)
-        )
-        return np.concatenate(parts)
+        """`own` names the observer that holds each row, for rows that the coreset has seen."""
+        k, wanted = self.n_neighbors_, self.n_neighbors_ + (own is not None)
+        holders = np.full(len(X), -1) if own is None else own
 
-    def _score_chunk(self, rows: np.ndarray, own: np.ndarray | None) -> np.ndarray:
-        k = self.n_neighbors_
-        distances, found = self._index.query(rows, k + (own is not None))
-        return _summarise(
-            distances,
-            found,
-            self.odm_.populations_,
-            np.full(len(rows), -1) if own is None else own,
-            k,
-            self.method == "mean",
-        )
+        def score(chunk: slice) -> np.ndarray:
+            distances, found = self._index.query(X[chunk], wanted)
+            populations, mean = self.odm_.populations_, self.method == "mean"
+            return _summarise(distances, found, populations, holders[chunk], k, mean)
+
+        tasks = map(delayed(score), chunks(len(X), k))
+        return np.concatenate(Parallel(self.n_jobs, require="sharedmem")(tasks))
 
 
 @kernel
