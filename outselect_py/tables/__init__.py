@@ -1,0 +1,31 @@
+"""Files and data frames in, one checked numeric table out; and result tables back to files."""
+
+from outselect_py.tables.encoding import Encoder, Note, Table, as_table, encode
+from outselect_py.tables.errors import TableError
+from outselect_py.tables.labels import outlier_mask, split_labels
+from outselect_py.tables.reading import read_cells, read_table
+from outselect_py.tables.writing import (
+    atomic_path,
+    check_destination,
+    check_output,
+    write_batches,
+    write_table,
+)
+
+__all__ = [
+    "Encoder",
+    "Note",
+    "Table",
+    "TableError",
+    "as_table",
+    "atomic_path",
+    "check_destination",
+    "check_output",
+    "encode",
+    "outlier_mask",
+    "read_cells",
+    "read_table",
+    "split_labels",
+    "write_batches",
+    "write_table",
+]

@@ -1,0 +1,65 @@
+"""Stand-ins for missing and infinite numbers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+_MEDIAN_SAMPLE = 255
+_FOLDED_WIDTH = 512
+_LARGEST = np.finfo(float).max
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """The smallest, middle and largest finite value of each column."""
+
+    low: np.ndarray
+    middle: np.ndarray
+    high: np.ndarray
+
+    def take(self, columns: np.ndarray) -> "Ranges":
+        return Ranges(self.low[columns], self.middle[columns], self.high[columns])
+
+    def fill(self, values: np.ndarray) -> np.ndarray:
+        """A copy in which a missing cell is typical and an infinite one lies beyond the rest."""
+        with np.errstate(over="ignore"):
+            span = self.high - self.low
+            span = np.where(span > 0, span, np.where(self.high == 0, 1, np.abs(self.high)))
+            below = np.maximum(self.low - span, -_LARGEST)
+            above = np.minimum(self.high + span, _LARGEST)
+        filled = values.copy()
+        np.copyto(filled, self.middle, where=np.isnan(values))
+        np.copyto(filled, below, where=values == -np.inf)
+        np.copyto(filled, above, where=values == np.inf)
+        return filled
+
+
+def survey(values: np.ndarray) -> tuple[Ranges, np.ndarray, np.ndarray]:
+    """Each column's range, and its counts of missing and of infinite cells."""
+    low, high = _reduce(np.minimum, values), _reduce(np.maximum, values)
+    # A complete column needs its middle only for gaps in later rows, so a sample will do.
+    middle = _lower_median(values[:: len(values) // _MEDIAN_SAMPLE + 1])
+    n_missing, n_infinite = np.zeros((2, values.shape[1]), dtype=int)
+    for column in np.flatnonzero(~(np.isfinite(low) & np.isfinite(high))):
+        cells = np.ascontiguousarray(values[:, column])
+        finite = cells[np.isfinite(cells)]
+        n_infinite[column] = np.isinf(cells).sum()
+        n_missing[column] = len(cells) - len(finite) - n_infinite[column]
+        finite = finite if finite.size else np.zeros(1)
+        low[column], high[column] = finite.min(), finite.max()
+        middle[column] = _lower_median(finite)
+    return Ranges(low, middle, high), n_missing, n_infinite
+
+
+def _lower_median(values: np.ndarray) -> np.ndarray:
+    # Always one of the values, so a 0/1 column stays 0/1 and no sum can overflow.
+    return np.sort(values, axis=0)[(len(values) - 1) // 2].copy()
+
+
+def _reduce(extreme: np.ufunc, values: np.ndarray) -> np.ndarray:
+    # NumPy is slow along short rows, so many rows are first laid side by side.
+    n_rows, n_columns = values.shape
+    fold = max(1, min(n_rows, _FOLDED_WIDTH // n_columns))
+    whole = n_rows - n_rows % fold
+    folded = extreme.reduce(values[:whole].reshape(-1, fold * n_columns)).reshape(fold, n_columns)
+    return extreme.reduce(np.vstack([folded, values[whole:]]))

@@ -1,0 +1,73 @@
+"""Cells as text: trimming, the markers of a missing value, and the names of categories."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+MISSING_MARKERS = frozenset(
+    {"", "na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "none", "nil", "missing", "\\n"}
+    | {"?", ".", "..", "...", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}"}
+    | {"#n/a", "#na", "#value!", "#div/0!", "#ref!", "#num!", "#name?", "#null!"}
+)
+PLAIN_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+_SAMPLE_SIZE = 200
+_EXACT_DIGITS = 15
+
+
+def as_text(column: pd.Series) -> pa.Array:
+    """The cells of any column as Arrow strings, null where pandas holds no value."""
+    try:
+        text = pa.array(column, from_pandas=True).cast(pa.large_string())
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
+        # Mixed types, lists and other objects that Arrow has no spelling for.
+        cells = [str(cell).encode(errors="replace") for cell in column]
+        text = pa.array(cells, pa.large_string(), mask=column.isna().to_numpy())
+    return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+
+
+def tidy(text: pa.Array) -> pa.Array:
+    """Trim the cells, and turn the markers of a missing value into nulls."""
+    text = pc.utf8_trim(text, " \t\r\n\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\ufeff")
+    return keep_where(text, ~is_one_of(text, MISSING_MARKERS))
+
+
+def is_one_of(text: pa.Array, words: frozenset[str]) -> np.ndarray:
+    return as_mask(pc.is_in(pc.ascii_lower(text), pa.array(words, text.type)))
+
+
+def matches(text: pa.Array, pattern: str) -> np.ndarray:
+    return as_mask(pc.match_substring_regex(text, f"^(?:{pattern})$"))
+
+
+def as_mask(flags: pa.Array) -> np.ndarray:
+    return flags.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def keep_where(text: pa.Array, mask: np.ndarray) -> pa.Array:
+    return text if mask.all() else pc.if_else(mask, text, None)
+
+
+def spread_sample(text: pa.Array) -> pa.Array:
+    """A few present cells from all along the column: enough to rule a kind of value out."""
+    present = text.drop_null()
+    if len(present) <= _SAMPLE_SIZE:
+        return present
+    return present.take(np.linspace(0, len(present) - 1, _SAMPLE_SIZE).astype(np.intp))
+
+
+def distinct_levels(column: pd.Series) -> tuple[pa.Array, np.ndarray]:
+    """The category of each distinct cell, and each row's place among those cells.
+
+    A category has one name however a reader typed it: 1, 1.0, "01", True and "yes" are all "1".
+    """
+    cells = as_text(column).dictionary_encode(null_encoding="encode")
+    levels = tidy(cells.dictionary)
+    numeric = matches(levels, PLAIN_NUMBER)
+    if numeric.any():
+        numeric = numeric & as_mask(pc.less_equal(pc.binary_length(levels), _EXACT_DIGITS))
+        respelled = keep_where(levels, numeric).cast(pa.float64()).cast(levels.type)
+        levels = pc.coalesce(respelled, levels)
+    for name, words in (("1", {"true", "yes"}), ("0", {"false", "no"})):
+        levels = pc.if_else(is_one_of(levels, frozenset(words)), name, levels)
+    return levels, cells.indices.to_numpy()

@@ -1,0 +1,193 @@
+"""Write result tables: atomically, never over an input, and with text that stays text."""
+
+import json
+import os
+import secrets
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from outselect_py.tables.errors import TableError, listing
+from outselect_py.tables.frames import column_names
+from outselect_py.tables.numbers import number_pattern
+from outselect_py.tables.options import METADATA_KEY, FilePath
+from outselect_py.tables.text import as_mask, as_text, matches
+
+Metadata = Mapping[str, str | int | float]
+
+_BATCH_CELLS = 2_000_000
+_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+# These begin with a sign, yet no spreadsheet runs them.
+_HARMLESS = rf" *(-+|[-+][$€£¥]?({number_pattern('.')}|{number_pattern(',')}) ?[%$€£]?) *"
+
+
+def write_table(
+    frame: pd.DataFrame,
+    path: FilePath,
+    *,
+    inputs: Iterable[FilePath] = (),
+    metadata: Metadata | None = None,
+) -> None:
+    """Write the columns, without the index, as .csv, .tsv, .parquet or .rds.
+
+    The file appears whole or not at all, and may not be one of `inputs`. Parquet and .rds keep
+    `metadata`, which `read_table` returns in the frame's `attrs`.
+    """
+    write_batches([frame], path, inputs=inputs, metadata=metadata)
+
+
+def write_batches(
+    batches: Iterable[pd.DataFrame],
+    path: FilePath,
+    *,
+    inputs: Iterable[FilePath] = (),
+    metadata: Metadata | None = None,
+) -> None:
+    """Like `write_table`, for frames with the same columns, of which one is held at a time."""
+    target = check_output(path, inputs=inputs)
+    remaining = iter(batches)
+    with atomic_path(target) as draft:
+        first = next(remaining, pd.DataFrame())
+        _WRITERS[target.suffix.lower()](chain([first], remaining), draft, metadata or {})
+
+
+def check_output(path: FilePath, *, inputs: Iterable[FilePath] = ()) -> Path:
+    """Refuse a path that `write_table` would refuse, before any long work is done."""
+    target = Path(path).expanduser()
+    if target.suffix.lower() not in _WRITERS:
+        raise TableError(f"Cannot write {target}. End its name with one of {listing(_WRITERS)}.")
+    check_destination(target, inputs=inputs)
+    return target
+
+
+def check_destination(target: Path, *, inputs: Iterable[FilePath] = ()) -> None:
+    """Refuse to write any kind of file over an input or a folder, or where it cannot go."""
+    sources = [Path(source).expanduser() for source in inputs]
+    if target.exists() and any(source.exists() and target.samefile(source) for source in sources):
+        raise TableError(f"The output {target} is also an input. Choose another name for it.")
+    if target.is_dir():
+        raise TableError(f"The output {target} is a folder. Give the name of a file.")
+    folder = target.resolve().parent
+    if not folder.is_dir():
+        raise TableError(
+            f"The folder {target.parent} does not exist. Create it, or choose another."
+        )
+    if not os.access(target if target.exists() else folder, os.W_OK):
+        raise TableError(f"You have no permission to write {target}. Choose another place.")
+
+
+@contextmanager
+def atomic_path(target: Path) -> Iterator[Path]:
+    """A path to write to, which replaces `target` only if the block finishes."""
+    target = target.resolve()
+    draft = target.with_name(f".{secrets.token_hex(6)}{target.suffix}.part")
+    try:
+        draft.touch(exist_ok=False)
+        if target.exists():
+            draft.chmod(target.stat().st_mode)
+        yield draft
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _write_delimited(batches: Iterator[pd.DataFrame], path: Path, delimiter: str) -> None:
+    with path.open("wb") as stream:
+        for number, frame in enumerate(batches):
+            if number == 0:
+                names = _escape(
+                    as_text(pd.Series(map(str, frame.columns), dtype=object)), delimiter
+                )
+                stream.write((delimiter.join(names.to_pylist()) + "\n").encode())
+            columns = [column for _, column in frame.items()]
+            step = max(1000, _BATCH_CELLS // max(1, len(columns)))
+            for start in range(0, len(frame) if columns else 0, step):
+                stream.write(_lines([c.iloc[start : start + step] for c in columns], delimiter))
+
+
+def _lines(columns: list[pd.Series], delimiter: str) -> pa.Buffer:
+    # pyarrow's own CSV writer quotes every text cell, and so every number that was read as text.
+    cells = [
+        as_text(column)
+        if column.dtype.kind in "biuf"
+        else _escape(
+            as_text(column.astype("string") if column.dtype.kind in "mM" else column), delimiter
+        )
+        for column in columns
+    ]
+    # A row of one empty cell must not become a blank line.
+    empty = '""' if len(cells) == 1 else ""
+    lines = pc.binary_join_element_wise(
+        *cells, _large(delimiter), null_handling="replace", null_replacement=empty
+    )
+    ended = pc.binary_join_element_wise(lines, _large(""), _large("\n"))
+    return ended.buffers()[2][: pc.sum(pc.binary_length(ended)).as_py()]
+
+
+def _escape(text: pa.Array, delimiter: str) -> pa.Array:
+    """Mark formulas as text with an apostrophe, and quote the cells that need it."""
+    if matches(text.drop_null(), r"-?\d+\.?\d*").all():
+        return text
+    formulas = as_mask(pc.match_substring_regex(text, _FORMULA))
+    if formulas.any():
+        formulas = formulas & ~matches(text, _HARMLESS)
+        text = _wrap(text, formulas, "'", "")
+    # A spreadsheet may split at a semicolon or tab too, and run what follows it.
+    special = as_mask(pc.match_substring_regex(text, f'["\\r\\n\\t;{delimiter}]'))
+    return _wrap(pc.replace_substring(text, '"', '""'), special, '"', '"')
+
+
+def _wrap(text: pa.Array, where: np.ndarray, before: str, after: str) -> pa.Array:
+    if not where.any():
+        return text
+    wrapped = pc.binary_join_element_wise(_large(before), text, _large(after), _large(""))
+    return pc.if_else(where, wrapped, text)
+
+
+def _large(text: str) -> pa.Scalar:
+    return pa.scalar(text, pa.large_string())
+
+
+def _write_parquet(batches: Iterator[pd.DataFrame], path: Path, metadata: Metadata) -> None:
+    import pyarrow.parquet as pq
+
+    first = _to_arrow(next(batches))
+    schema = first.schema.with_metadata({METADATA_KEY: json.dumps(dict(metadata))})
+    # Dictionaries only slow the writing of measurements down.
+    repetitive = [field.name for field in schema if not pa.types.is_floating(field.type)]
+    with pq.ParquetWriter(path, schema, use_dictionary=repetitive) as writer:
+        for table in chain([first], map(_to_arrow, batches)):
+            writer.write_table(table.cast(schema))
+
+
+def _to_arrow(frame: pd.DataFrame) -> pa.Table:
+    def convert(column: pd.Series) -> pa.Array:
+        try:
+            return pa.array(column, from_pandas=True)
+        except (pa.ArrowException, OverflowError):
+            return as_text(column)
+
+    # Parquet readers refuse repeated names.
+    names = [str(label) for label in frame.columns]
+    distinct = names if len(set(names)) == len(names) else column_names(frame)
+    return pa.table([convert(column) for _, column in frame.items()], names=distinct)
+
+
+def _write_rds(batches: Iterator[pd.DataFrame], path: Path, metadata: Metadata) -> None:
+    from outselect_py.tables.rfiles import write_rds
+
+    write_rds(pd.concat(batches, ignore_index=True), path, metadata)
+
+
+_WRITERS: dict[str, Callable[[Iterator[pd.DataFrame], Path, Metadata], None]] = {
+    ".csv": lambda batches, path, _: _write_delimited(batches, path, ","),
+    ".tsv": lambda batches, path, _: _write_delimited(batches, path, "\t"),
+    ".parquet": _write_parquet,
+    ".rds": _write_rds,
+}
