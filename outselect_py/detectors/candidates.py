@@ -1,0 +1,147 @@
+"""Candidates: one detector on one scaling, or the mean of a few. A name says which."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+from pyod.models.base import BaseDetector
+
+from outselect_py.detectors.recipes import RECIPES, Recipe
+from outselect_py.detectors.scalings import SCALINGS
+
+BASELINE = "IForest on minmax"
+
+# The scalings that each recipe is measured on.
+MEASURED_ON = {
+    "IForest": "minmax asinh",
+    "INNE": "standard asinh",
+    "KNN(k=0.5%)": "standard minmax robust asinh whitened",
+    "KNN(k=3%)": "standard minmax robust asinh normal whitened",
+    "KNN(k=12%)": "standard asinh normal",
+    "KNN(k=3%, L1)": "standard minmax robust",
+    "KNN(k=1%, core)": "standard minmax asinh normal",
+    "KNN(k=6%, core)": "standard minmax robust asinh normal",
+    "KNN(k=6%, L1, core)": "standard asinh",
+    "ODM(k=3%)": "standard asinh",
+    "ABOD": "standard",
+    "CBLOF": "standard asinh",
+    "LOF(k=1%)": "standard whitened",
+    "LOF(k=10%)": "standard minmax whitened",
+    "COF": "standard",
+    "KDE": "standard",
+    "OCSVM": "standard minmax",
+    "HBOS": "standard",
+    "LODA": "standard",
+    "ECOD": "standard",
+    "COPOD": "standard",
+    "PCA": "standard",
+    "MCD": "standard",
+    "GMM(1)": "standard",
+    "GMM(1, core)": "standard asinh normal",
+    "GMM(4)": "standard asinh",
+    "Contrast": "standard asinh",
+}
+
+# Quick detectors that err in different ways. Every two and every three form an ensemble.
+ENSEMBLE_MEMBERS = (
+    "KNN(k=6%, core) on asinh",
+    "KNN(k=6%, L1, core) on standard",
+    "KNN(k=1%, core) on minmax",
+    "KNN(k=1%, core) on normal",
+    "KNN(k=3%) on robust",
+    "KNN(k=0.5%) on standard",
+    "LOF(k=10%) on whitened",
+    "GMM(1, core) on standard",
+    "GMM(1, core) on asinh",
+    "Contrast on asinh",
+    "IForest on minmax",
+)
+
+
+@dataclass(frozen=True)
+class Member:
+    """One detector on one scaling."""
+
+    recipe: Recipe
+    scaling: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.recipe.name} on {self.scaling}"
+
+    @property
+    def algorithm(self) -> str:
+        return self.recipe.name.partition("(")[0]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """The mean of its members' standardised scores."""
+
+    members: tuple[Member, ...]
+
+    @property
+    def name(self) -> str:
+        return " + ".join(member.name for member in self.members)
+
+    def __repr__(self) -> str:
+        return repr(self.name)
+
+
+def as_candidate(name: str | Candidate) -> Candidate:
+    """Read a name such as `"KNN(k=3%) on robust + IForest on minmax"`."""
+    if isinstance(name, Candidate):
+        return name
+    return Candidate(tuple(_member(part) for part in name.split(" + ")))
+
+
+def members_of(candidates: Iterable[str | Candidate]) -> list[Member]:
+    """The members that the candidates need, each once."""
+    return list(dict.fromkeys(m for name in candidates for m in as_candidate(name).members))
+
+
+def candidate_names(*, ensembles: bool = True) -> list[str]:
+    """Every candidate that is measured by default, registered ones included."""
+    names = [f"{name} on {on}" for name, scalings in MEASURED_ON.items() for on in scalings.split()]
+    for size in (2, 3) if ensembles else ():
+        names += [" + ".join(members) for members in combinations(ENSEMBLE_MEMBERS, size)]
+    return names
+
+
+def register_detector(
+    name: str, detector: BaseDetector, *, scalings: Iterable[str] = ("standard",), **how: Any
+) -> list[str]:
+    """Make any pyod detector a candidate on each of `scalings`, and return the candidates' names.
+
+    `how` sets the fields of `Recipe`, such as `fit_rows` (10,000 here) or `distinct`.
+    """
+    if not isinstance(detector, BaseDetector):
+        raise TypeError(f"Expected an unfitted pyod detector such as KNN(), got {detector!r}.")
+    if " + " in name or " on " in name:
+        raise ValueError(f"{name!r} contains ' + ' or ' on ', which separate a name's parts.")
+    if name in RECIPES and RECIPES[name].kind != "custom":
+        raise ValueError(f"{name!r} is a built-in detector. Choose another name.")
+    scalings = [_checked_scaling(scaling) for scaling in scalings]
+    RECIPES[name] = Recipe(name, "custom", detector, **{"fit_rows": 10_000, **how})
+    MEASURED_ON[name] = " ".join(scalings)
+    return [f"{name} on {scaling}" for scaling in scalings]
+
+
+def _member(name: str) -> Member:
+    recipe, _, scaling = name.partition(" on ")
+    if recipe not in RECIPES:
+        raise ValueError(
+            f"There is no detector {recipe!r}. Use one of {list(RECIPES)}, "
+            "or add your own with register_detector() first."
+        )
+    return Member(RECIPES[recipe], _checked_scaling(scaling))
+
+
+def _checked_scaling(scaling: str) -> str:
+    if scaling not in SCALINGS:
+        raise ValueError(
+            f"There is no scaling {scaling!r}. A candidate is named 'DETECTOR on SCALING', "
+            f"with one of {list(SCALINGS)}."
+        )
+    return scaling

@@ -1,0 +1,138 @@
+"""Every detector with its settings, each declared once."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pkgutil import resolve_name
+from typing import Any, Literal
+
+import numpy as np
+from pyod.models.base import BaseDetector
+from sklearn.base import clone
+
+
+@dataclass(frozen=True)
+class Share:
+    """A neighbourhood size that follows the number of fitted rows."""
+
+    share: float
+    at_least: int = 3
+
+    def __call__(self, points: np.ndarray) -> int:
+        return min(max(self.at_least, round(self.share * len(points))), len(points) - 1)
+
+
+def kernel_width(points: np.ndarray) -> float:
+    """Half the typical distance from the centre, so that the kernel follows the scale."""
+    return float(np.sqrt(points.var(axis=0).sum())) / 2 or 1.0
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A pyod detector, its settings, and which rows and columns it is fitted on."""
+
+    name: str
+    kind: str
+    detector: str | BaseDetector = field(compare=False)
+    """The import path of a class, loaded on first use, or an instance to clone."""
+    settings: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    """A callable setting is given the rows to be fitted."""
+    fit_rows: int = 1_024
+    """Larger tables are fitted on a sample of this size, so that time is linear in the rows."""
+    core: bool = False
+    """Leave the most remote rows out of the fit."""
+    distinct: bool = False
+    """Fit each repeated row once, for detectors that divide by distances or variances."""
+    max_columns: int | None = None
+    """Wider tables are reduced to their principal axes."""
+    spacing: Literal["linear", "squared", "ratio", "negative"] = "linear"
+    """How the scores relate to distance, so that they can be made comparable."""
+    scores_new_rows: bool = True
+    """False if it can only score the rows that it was fitted on. It is then never recommended."""
+
+    def build(self, points: np.ndarray, seed: int) -> BaseDetector:
+        settings = {
+            key: value(points) if callable(value) else value for key, value in self.settings.items()
+        }
+        if isinstance(self.detector, str):
+            detector = resolve_name(self.detector)(**settings)
+        else:
+            detector = clone(self.detector)
+        if getattr(detector, "random_state", 0) is None:
+            detector.random_state = seed
+        return detector
+
+
+def _pyod(name: str, kind: str, settings: Mapping[str, Any] | None = None, **how: Any) -> Recipe:
+    algorithm = name.partition("(")[0]
+    return Recipe(name, kind, f"pyod.models.{algorithm.lower()}:{algorithm}", settings or {}, **how)
+
+
+def _knn(percent: float, fit_rows: int, *, manhattan: bool = False, core: bool = False) -> Recipe:
+    name = f"KNN(k={percent}%{', L1' * manhattan}{', core' * core})"
+    settings = {
+        "n_neighbors": Share(percent / 100),
+        "method": "mean" if core else "largest",
+        "p": 1 if manhattan else 2,
+        "algorithm": _search_algorithm,
+    }
+    return _pyod(name, "distance", settings, fit_rows=fit_rows, core=core)
+
+
+def _lof(percent: int, fit_rows: int) -> Recipe:
+    settings = {"n_neighbors": Share(percent / 100, 10), "algorithm": _search_algorithm}
+    name = f"LOF(k={percent}%)"
+    return _pyod(name, "density", settings, fit_rows=fit_rows, distinct=True, spacing="ratio")
+
+
+def _gmm(components: int, *, core: bool = False) -> Recipe:
+    settings = {"n_components": components, "reg_covar": 0.05, "init_params": "k-means++"}
+    name = f"GMM({components}{', core' * core})"
+    return _pyod(name, "covariance", settings, core=core, max_columns=200, spacing="squared")
+
+
+def _search_algorithm(points: np.ndarray) -> str:
+    # Against a sample this small, a tree pays off only in very few dimensions.
+    return "kd_tree" if points.shape[1] <= 4 else "brute"
+
+
+_OWN = "outselect_py.detectors"
+
+RECIPES: dict[str, Recipe] = {
+    recipe.name: recipe
+    for recipe in (
+        _pyod("IForest", "isolation", fit_rows=10_000),
+        _pyod("INNE", "isolation", {"n_estimators": 50}, fit_rows=4_096),
+        _knn(0.5, 2_048),
+        _knn(3, 1_024),
+        _knn(12, 512),
+        _knn(3, 1_024, manhattan=True),
+        _knn(1, 1_024, core=True),
+        _knn(6, 512, core=True),
+        _knn(6, 512, manhattan=True, core=True),
+        Recipe(
+            "ODM(k=3%)",
+            "distance",
+            "odm.detector:ODMDetector",
+            {"n_neighbors": Share(0.03), "max_observers": 512},
+            fit_rows=10_000,
+        ),
+        _pyod("ABOD", "distance", distinct=True, spacing="negative"),
+        # With 8 clusters the 7 largest always hold 75% of the rows, so a split always exists.
+        _pyod("CBLOF", "distance", {"alpha": 0.75}, distinct=True),
+        _lof(1, 2_048),
+        _lof(10, 512),
+        _pyod("COF", "density", fit_rows=500, distinct=True, scores_new_rows=False),
+        _pyod("KDE", "density", {"bandwidth": kernel_width}, fit_rows=512, spacing="squared"),
+        _pyod("OCSVM", "density", {"gamma": "scale"}),
+        _pyod("HBOS", "histogram", fit_rows=10_000),
+        _pyod("LODA", "histogram", fit_rows=10_000),
+        Recipe("ECOD", "histogram", f"{_OWN}.tails:ECOD", fit_rows=10_000),
+        Recipe("COPOD", "histogram", f"{_OWN}.tails:COPOD", fit_rows=10_000),
+        _pyod("PCA", "covariance", fit_rows=4_096, distinct=True, max_columns=100),
+        _pyod("MCD", "covariance", fit_rows=400, distinct=True, max_columns=20, spacing="squared"),
+        _gmm(1),
+        _gmm(1, core=True),
+        _gmm(4),
+        Recipe("Contrast", "direction", f"{_OWN}.contrast:Contrast", fit_rows=2_048),
+    )
+}

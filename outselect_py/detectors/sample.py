@@ -1,0 +1,79 @@
+"""The shuffled, bounded sample of a table that detectors are fitted on, and the work they share."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from outselect_py.detectors.recipes import Recipe
+from outselect_py.detectors.remoteness import in_core
+from outselect_py.detectors.scalings import SCALINGS, Columns, Transform
+
+SAMPLE_ROWS = 10_000
+FEWEST_DISTINCT_ROWS = 10
+CELLS_PER_BLOCK = 1 << 18
+
+Seed = int | np.random.RandomState | np.random.Generator | None
+
+
+def as_seed(random_state: Seed) -> int:
+    """An integer stays itself. None gives a fresh seed, without touching the global state."""
+    if not isinstance(random_state, int | np.integer):
+        return int(np.random.default_rng(random_state).integers(2**32))
+    if not 0 <= random_state < 2**32:
+        raise ValueError(f"The seed must be from 0 to 2**32 - 1, not {random_state}.")
+    return int(random_state)
+
+
+def row_keys(values: np.ndarray) -> np.ndarray:
+    """A 64-bit hash of each row, equal for equal rows."""
+    weights = pd.util.hash_array(np.arange(values.shape[1])) | np.uint64(1)
+    keys = np.empty(len(values), np.uint64)
+    step = max(1, CELLS_PER_BLOCK // values.shape[1])
+    for start in range(0, len(values), step):
+        block = values[start : start + step] + 0.0  # turns -0.0 into 0.0
+        cells = pd.util.hash_array(block.ravel()).reshape(block.shape)
+        keys[start : start + step] = cells @ weights
+    return keys
+
+
+class Sample:
+    """Rows in random order, so that the first k of them are a sample too."""
+
+    def __init__(self, values: np.ndarray, seed: int, size: int = SAMPLE_ROWS) -> None:
+        self.seed = seed
+        self.n_rows = len(values)
+        rng = np.random.default_rng(seed)
+        self.rows = rng.choice(len(values), min(len(values), size), replace=False)
+        self.values = values[self.rows]
+        self.columns = Columns(values, self.values[:SAMPLE_ROWS])
+        self._transforms: dict[str, Transform] = {}
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        return row_keys(self.values)
+
+    @cached_property
+    def first_occurrences(self) -> np.ndarray:
+        return np.flatnonzero(~pd.Index(self.keys).duplicated())
+
+    def transform(self, scaling: str) -> Transform:
+        if scaling not in self._transforms:
+            self._transforms[scaling] = SCALINGS[scaling](self.columns)
+        return self._transforms[scaling]
+
+    def obstacle(self, recipe: Recipe) -> str | None:
+        """Why the recipe cannot be fitted on this table, if it cannot."""
+        if recipe.distinct and len(self.first_occurrences) < FEWEST_DISTINCT_ROWS:
+            return f"needs at least {FEWEST_DISTINCT_ROWS} distinct rows"
+        if not recipe.scores_new_rows and self.n_rows > recipe.fit_rows:
+            return f"cannot score more than {recipe.fit_rows} rows"
+        return None
+
+    def rows_to_fit(self, recipe: Recipe, scaling: str) -> tuple[np.ndarray, np.ndarray]:
+        """The scaled rows that the recipe is fitted on, and their keys."""
+        rows = self.first_occurrences if recipe.distinct else np.arange(len(self.values))
+        rows = rows[: recipe.fit_rows]
+        points, keys = self.transform(scaling)(self.values[rows]), self.keys[rows]
+        kept = in_core(points) if recipe.core else slice(None)
+        return points[kept], keys[kept]

@@ -1,0 +1,173 @@
+"""Column scalings. All but `none` give the same result whatever a column's units."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+from scipy.special import ndtri
+
+Transform = Callable[[np.ndarray], np.ndarray]
+
+FARTHEST = 1e6  # keeps squares finite in the float32 that some detectors use
+ASINH_KNEE = 1.5
+NORMAL_KNOTS = 257
+WHITENING_RIDGE = 0.1
+WHITENED_AXES = 100
+
+
+@dataclass(frozen=True)
+class Affine:
+    centre: np.ndarray | float
+    spread: np.ndarray | float
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            scaled = values - self.centre
+            scaled /= self.spread
+        return np.clip(scaled, -FARTHEST, FARTHEST, out=scaled)
+
+
+class Columns:
+    """Statistics of a table's columns: the range from all rows, the rest from a sample."""
+
+    def __init__(self, values: np.ndarray, sample: np.ndarray) -> None:
+        self.sample = sample
+        self.low, self.high = values.min(axis=0), values.max(axis=0)
+        half_range = self.high / 2 - self.low / 2
+        self.half_range = np.where(half_range > 0, half_range, 1.0)
+
+    @cached_property
+    def ordered(self) -> np.ndarray:
+        """One sorted row per column."""
+        ordered = self.sample.T.copy()
+        ordered.sort(axis=1)
+        return ordered
+
+    def quantile(self, share: float) -> np.ndarray:
+        position = share * (len(self.sample) - 1)
+        below, weight = int(position), position % 1
+        lower, upper = self.ordered[:, below], self.ordered[:, int(np.ceil(position))]
+        return lower + (upper - lower) * weight
+
+    @cached_property
+    def median(self) -> np.ndarray:
+        return self.quantile(0.5)
+
+    @cached_property
+    def standard(self) -> Affine:
+        # Moments are taken in units of the range, where squares cannot overflow or vanish.
+        unit = (self.sample - self.median) / self.half_range
+        deviation = unit.std(axis=0)
+        # A column that varies only outside the sample counts as if one sampled row differed.
+        deviation[deviation == 0] = 2 / np.sqrt(len(unit))
+        mean = self.median + unit.mean(axis=0) * self.half_range
+        return Affine(mean, deviation * self.half_range)
+
+    def about_median(self, spread: np.ndarray) -> Affine:
+        """Scale by a robust spread, unless ties have made it zero or minute."""
+        floor = (self.quantile(0.99) - self.quantile(0.01)) / 200
+        usable = np.where(spread > 0, np.maximum(spread, floor), self.standard.spread)
+        return Affine(self.median, usable)
+
+
+def standard(columns: Columns) -> Affine:
+    """Mean 0 and standard deviation 1."""
+    return columns.standard
+
+
+def minmax(columns: Columns) -> Affine:
+    """The range 0 to 1."""
+    return Affine(columns.low, 2 * columns.half_range)
+
+
+def robust(columns: Columns) -> Affine:
+    """Median 0, and the interquartile range of a standard normal."""
+    return columns.about_median((columns.quantile(0.75) - columns.quantile(0.25)) / 1.349)
+
+
+def mad(columns: Columns) -> Affine:
+    """Median 0, and the median absolute deviation of a standard normal."""
+    return columns.about_median(np.median(abs(columns.sample - columns.median), axis=0) / 0.6745)
+
+
+def asinh(columns: Columns) -> Transform:
+    """Robust scaling with tails damped to a logarithm, so that no column drowns the others."""
+    return partial(_damp, robust(columns))
+
+
+def normal(columns: Columns) -> Transform:
+    """Each value's rank in its column, as a standard normal score."""
+    n = len(columns.sample)
+    positions = np.linspace(0, n - 1, min(n, NORMAL_KNOTS)).round().astype(int)
+    knots = columns.ordered[:, positions]
+    rank_sums = [
+        np.searchsorted(column, at, "left") + np.searchsorted(column, at, "right")
+        for column, at in zip(columns.ordered, knots, strict=True)
+    ]
+    to_standard = columns.standard
+    scores = ndtri(np.array(rank_sums) / (2 * n))
+    return partial(_normal_scores, to_standard, to_standard(knots.T).T, scores)
+
+
+def whitened(columns: Columns) -> Transform:
+    """Standard scaling, then the principal axes shrunk to about equal variance."""
+    variances, axes = principal_axes(columns.standard(columns.sample), WHITENED_AXES)
+    shrinkage = 1 - np.sqrt(WHITENING_RIDGE / (variances + WHITENING_RIDGE))
+    return partial(_whiten, columns.standard, axes, shrinkage)
+
+
+def none(columns: Columns) -> Transform:
+    """The columns as they are."""
+    return np.asarray
+
+
+SCALINGS: dict[str, Callable[[Columns], Transform]] = {
+    scaling.__name__: scaling
+    for scaling in (standard, minmax, robust, mad, asinh, normal, whitened, none)
+}
+
+
+def principal_axes(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The largest `count` variances, and their axes as rows. Axes with no variance are left out."""
+    centred = points[: max(1_000, 10_000_000 // points.shape[1] ** 2)] - points.mean(axis=0)
+    is_wide = centred.shape[1] > len(centred)
+    squares, vectors = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
+    kept = np.flatnonzero(squares > 1e-10 * squares[-1])[::-1][:count]
+    squares, vectors = squares[kept], vectors[:, kept]
+    if is_wide:
+        vectors = centred.T @ vectors / np.sqrt(squares)
+    return squares / len(centred), vectors.T
+
+
+def narrowed(points: np.ndarray, width: int) -> Transform:
+    """Reduce to `width` columns: the leading principal axes, and the distance from their span."""
+    return partial(_project, points.mean(axis=0), principal_axes(points, width - 1)[1])
+
+
+def _project(centre: np.ndarray, axes: np.ndarray, points: np.ndarray) -> np.ndarray:
+    centred = points - centre
+    along = centred @ axes.T
+    return np.column_stack([along, np.linalg.norm(centred - along @ axes, axis=1)])
+
+
+def _damp(to_robust: Affine, values: np.ndarray) -> np.ndarray:
+    return ASINH_KNEE * np.arcsinh(to_robust(values) / ASINH_KNEE)
+
+
+def _normal_scores(
+    to_standard: Affine, knots: np.ndarray, scores: np.ndarray, values: np.ndarray
+) -> np.ndarray:
+    scaled = to_standard(values)
+    # Ranks stop at the fitted range, but a new row far beyond it should still stand out.
+    result = np.arcsinh(scaled - np.clip(scaled, knots[:, 0], knots[:, -1]))
+    for column in range(scaled.shape[1]):
+        result[:, column] += np.interp(scaled[:, column], knots[column], scores[column])
+    return result
+
+
+def _whiten(
+    to_standard: Affine, axes: np.ndarray, shrinkage: np.ndarray, values: np.ndarray
+) -> np.ndarray:
+    scaled = to_standard(values)
+    return (scaled - (scaled @ axes.T * shrinkage) @ axes) / np.sqrt(WHITENING_RIDGE)
