@@ -1,6 +1,7 @@
 """The arguments that name a table, shared by every command that reads one."""
 
 import argparse
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -24,6 +25,14 @@ class Loaded(NamedTuple):
     features: "pd.DataFrame"
     """Typed columns, without those of --label and --ignore."""
     labels: "pd.Series | None"
+
+
+class Stream(NamedTuple):
+    n_rows: int
+    sample: Loaded
+    """Rows drawn evenly from the whole file, indexed by their positions in it."""
+    batches: Callable[[], Iterator[Loaded]]
+    """Each call starts another pass over all the rows, in order."""
 
 
 def add_table_arguments(parser: argparse.ArgumentParser) -> None:
@@ -71,23 +80,51 @@ def load(args: argparse.Namespace, path: Path | None = None) -> Loaded:
     """Read `path`, or else FILE, as the arguments say."""
     from outselect_py.tables import read_cells
 
-    return split_columns(read_cells(path or args.file, **_reading_options(args)), args)
+    cells = read_cells(path or args.file, **_reading_options(args))
+    return _splitter(cells, args)(cells)
 
 
-def split_columns(frame: "pd.DataFrame", args: argparse.Namespace) -> Loaded:
-    """Apply --label and --ignore to a file's cells."""
+def stream(args: argparse.Namespace, sample_rows: int, random_state: int = 0) -> Stream | None:
+    """FILE in batches, if it is a Parquet file of more than `sample_rows` rows. Else use `load`."""
+    from outselect_py.tables.reading import is_parquet
+
+    if not (is_parquet(args.file) and args.file.is_file()):
+        return None
+    from outselect_py.tables.parquet import ParquetBatches
+
+    file = ParquetBatches(args.file)
+    if file.n_rows <= sample_rows:
+        return None
+    sample = file.sample(sample_rows, random_state)
+    split = _splitter(sample, args)
+    return Stream(file.n_rows, split(sample), lambda: map(split, file))
+
+
+def _splitter(
+    example: "pd.DataFrame", args: argparse.Namespace
+) -> Callable[["pd.DataFrame"], Loaded]:
+    """A function that applies --label and --ignore, and types cells as those of `example` ask."""
     from outselect_py.tables.frames import column_names, drop_columns, find_columns
-    from outselect_py.tables.reading import type_columns
+    from outselect_py.tables.options import SAVED_INDEX, ReadOptions
+    from outselect_py.tables.typist import Typist, with_exact_numbers
 
-    names = column_names(frame)
+    names = column_names(example)
     ignored = [
         name for given in args.ignore for name in ([given] if given in names else given.split(","))
     ]
-    label = [] if args.label is None else find_columns(frame, args.label)
-    named = frame.set_axis(names, axis=1)
-    features = drop_columns(named, label + find_columns(frame, ignored))
-    labels = type_columns(named.iloc[:, label[:1]]).iloc[:, 0] if label else None
-    return Loaded(frame, type_columns(features, **_reading_options(args)), labels)
+    label = [] if args.label is None else find_columns(example, args.label)
+    left_out = label + find_columns(example, ignored + example.attrs.get(SAVED_INDEX, []))
+
+    def features_of(cells: "pd.DataFrame") -> "pd.DataFrame":
+        return drop_columns(cells.set_axis(names, axis=1), left_out)
+
+    typist = Typist.fit(features_of(example), ReadOptions(**_reading_options(args)))
+
+    def split(cells: "pd.DataFrame") -> Loaded:
+        labels = with_exact_numbers(cells.iloc[:, label[:1]]).iloc[:, 0] if label else None
+        return Loaded(cells, typist.apply(features_of(cells)), labels)
+
+    return split
 
 
 def _reading_options(args: argparse.Namespace) -> dict[str, Any]:

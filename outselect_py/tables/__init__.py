@@ -4,6 +4,7 @@ from outselect_py.tables.encoding import Encoder, Note, Table, as_table, encode
 from outselect_py.tables.errors import TableError
 from outselect_py.tables.labels import outlier_mask, split_labels
 from outselect_py.tables.reading import read_cells, read_table
+from outselect_py.tables.typist import with_exact_numbers
 from outselect_py.tables.writing import (
     atomic_path,
     check_destination,
@@ -26,6 +27,7 @@ __all__ = [
     "read_cells",
     "read_table",
     "split_labels",
+    "with_exact_numbers",
     "write_batches",
     "write_table",
 ]

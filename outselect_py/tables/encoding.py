@@ -169,8 +169,8 @@ def _measure(grid: Grid, coders: dict[int, Coder]) -> tuple[np.ndarray, dict[int
     values = np.empty((len(grid), ends[-1]), order="F")
     values[:, [end_of.pop(position) - 1 for position in ready]] = frames.take_columns(grid, ready)
     unread = {}
-    for position, end in end_of.items():
-        coder, column = coders[position], frames.column_at(grid, position)
+    for position, column in zip(end_of, frames.columns_at(grid, list(end_of)), strict=True):
+        coder, end = coders[position], end_of[position]
         measured = coder.measure(column)
         values[:, end - _width(coder) : end] = measured.reshape(len(grid), _width(coder))
         if isinstance(coder, Categories) or not np.isnan(measured).any():

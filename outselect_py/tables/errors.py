@@ -1,10 +1,32 @@
 """The error for a table that cannot be used, and the wording that its messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 
 class TableError(ValueError):
     """A table cannot be used. The message names the cause and the remedy."""
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Name the file in whatever goes wrong while it is read."""
+    if not path.exists():
+        raise TableError(f"There is no file {path}. Check the name and the folder.")
+    try:
+        yield
+    except TableError as error:
+        raise TableError(f"Cannot read {path}. {error}") from error.__cause__
+    except (ImportError, MemoryError, PermissionError):
+        raise
+    except Exception as error:
+        # Each format's library has its own assortment of errors for a damaged file.
+        detail = str(error).strip().partition("\n")[0][:200] or type(error).__name__
+        raise TableError(
+            f"Cannot read {path}. It is damaged, or not the kind of file that its name says "
+            f"({detail}). Export it again, or correct its suffix."
+        ) from error
 
 
 def listing(names: Iterable[object], limit: int = 8) -> str:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from outselect_py.tables.errors import TableError, listing
 from outselect_py.tables.limits import require_within_limits
 
 Grid = np.ndarray | pd.DataFrame
+AnyGrid = TypeVar("AnyGrid", bound=Grid)
 Columns = Hashable | Iterable[Hashable]
 
 
@@ -95,7 +96,7 @@ def find_columns(grid: Grid, wanted: Columns) -> list[int]:
     return sorted(found)
 
 
-def take_columns(grid: Grid, positions: Sequence[int]) -> Grid:
+def take_columns(grid: AnyGrid, positions: Sequence[int]) -> AnyGrid:
     if list(positions) == list(range(grid.shape[1])):
         return grid
     if isinstance(grid, pd.DataFrame):
@@ -103,14 +104,14 @@ def take_columns(grid: Grid, positions: Sequence[int]) -> Grid:
     return grid.take(positions, axis=1)
 
 
-def drop_columns(grid: Grid, positions: Iterable[int]) -> Grid:
+def drop_columns(grid: AnyGrid, positions: Iterable[int]) -> AnyGrid:
     return take_columns(grid, sorted(set(range(grid.shape[1])).difference(positions)))
 
 
-def column_at(grid: Grid, position: int) -> pd.Series:
+def columns_at(grid: Grid, positions: Sequence[int]) -> list[pd.Series]:
     if isinstance(grid, pd.DataFrame):
-        return grid.iloc[:, position]
-    return pd.Series(grid[:, position])
+        return [column for _, column in take_columns(grid, positions).items()]
+    return [pd.Series(grid[:, position]) for position in positions]
 
 
 def _is_sparse(X: Any) -> bool:
@@ -142,13 +143,20 @@ def arrow_to_frame(table: pa.Table) -> pd.DataFrame:
     text = pd.StringDtype("pyarrow")
     dtypes = {pa.string(): text, pa.large_string(): text}
     for column in table.columns:
-        if column.null_count and (pa.types.is_integer(column.type) or column.type == pa.bool_()):
+        if column.type not in dtypes and not _suits_numpy(column):
             dtypes[column.type] = pd.ArrowDtype(column.type)
     # pyarrow confuses the types of columns that share a name.
     numbered = table.rename_columns(numbered_names(table.num_columns))
     frame = numbered.to_pandas(types_mapper=dtypes.get, ignore_metadata=True)
     frame.columns = table.column_names
     return frame
+
+
+def _suits_numpy(column: pa.ChunkedArray) -> bool:
+    if pa.types.is_integer(column.type) or pa.types.is_boolean(column.type):
+        return not column.null_count
+    kinds = (pa.types.is_floating, pa.types.is_timestamp, pa.types.is_duration)
+    return any(is_kind(column.type) for is_kind in (*kinds, pa.types.is_dictionary))
 
 
 def _from_rows(rows: Sequence, allow_row: bool) -> Grid:

@@ -1,7 +1,9 @@
 """What a column holds (numbers, dates or durations), and how its cells become floats."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from outselect_py.tables import dates, numbers
+from outselect_py.tables.errors import TableError
+from outselect_py.tables.options import ReadOptions
 from outselect_py.tables.text import as_mask, as_text, matches, spread_sample, tidy
 
 # A column is of a kind when this share of its cells are. The others count as missing.
@@ -17,6 +21,8 @@ _MAJORITY = 0.8
 _MANY_NUMBERS, _FEW_WORDS = 10, 2
 # Longer than any 64-bit integer: a card or parcel number, not a count.
 _LONG_CODE = r"\d{20,40}"
+_VOTING_COLUMNS = 100
+_MICROSECONDS_PER_DAY = 86_400e6
 
 
 def holds_numbers(dtype: object) -> bool:
@@ -34,7 +40,11 @@ class Numbers:
     def measure(self, column: pd.Series) -> np.ndarray:
         if column.dtype.kind in "biuf":
             return column.to_numpy(dtype=float, na_value=np.nan)
-        values = numbers.parse_numbers(tidy(as_text(column)), self.decimal)
+        text = as_text(column)
+        values = numbers.plain_numbers(text) if self.decimal == "." else None
+        if values is not None:
+            return values
+        values = numbers.parse_numbers(tidy(text), self.decimal)
         if column.dtype == object:
             # Real numbers among the text have no spelling to get wrong.
             is_number = np.array([isinstance(cell, float | bool | np.bool_) for cell in column])
@@ -45,18 +55,22 @@ class Numbers:
 
 @dataclass(frozen=True)
 class Dates:
-    day_first: bool = False
+    day_first: bool | None = None
+    """None if the fitted column held real dates, and so never showed an order."""
     noun = "date"
 
     def parse(self, text: pa.Array) -> pd.Series:
-        return dates.parse_dates(text, self.day_first)
+        return dates.parse_dates(text, bool(self.day_first))
 
     def measure(self, column: pd.Series) -> np.ndarray:
         """Days since 1970."""
-        if column.dtype.kind != "M" or isinstance(column.dtype, pd.ArrowDtype):
-            column = self.parse(tidy(as_text(column)))
-        moments = pd.to_datetime(column, utc=True).dt.tz_localize(None).to_numpy("datetime64[us]")
-        return (moments - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+        if column.dtype.kind != "M":
+            text, day_first = tidy(as_text(column)), self.day_first
+            if day_first is None:
+                day_first = dates.is_day_first(text, str(column.name))
+            column = dates.parse_dates(text, day_first)
+        ticks = pa.array(column).cast(pa.timestamp("us"), safe=False).cast(pa.int64())
+        return np.asarray(ticks, dtype=float) / _MICROSECONDS_PER_DAY
 
 
 @dataclass(frozen=True)
@@ -85,35 +99,17 @@ def declared_kind(column: pd.Series) -> Kind | None:
     return Dates() if column.dtype.kind == "M" else None
 
 
-def table_decimal(texts: Mapping[int, pa.Array]) -> str | None:
-    """The decimal mark that these tidied columns show, for a column such as "1,234" to follow."""
-    samples = [spread_sample(text) for text in list(texts.values())[:200]]
-    votes = numbers.decimal_votes(pa.concat_arrays(samples)) if samples else 0
-    return None if votes == 0 else "," if votes > 0 else "."
+def written_kinds(
+    texts: Mapping[int, pa.Array], names: Sequence[str], options: ReadOptions, hint: str = "."
+) -> dict[int, Kind | None]:
+    """By position, the kind of value that each column spells out, or None if it is just text.
 
-
-def written_kind(
-    text: pa.Array, name: str, decimal: str | None, day_first: bool | None = None
-) -> Kind | None:
-    """The kind of value that a tidied column spells out, or None if it is just text."""
-    sample = spread_sample(text)
-    if not matches(sample, r".*\d.*").any() or matches(sample, _LONG_CODE).all():
-        return None
-    if matches(sample, dates.DATE).mean() >= _MAJORITY:
-        return Dates(dates.is_day_first(text, name) if day_first is None else day_first)
-    if matches(sample, dates.DURATION).mean() >= _MAJORITY:
-        return Durations()
-    if all(np.isnan(numbers.parse_numbers(sample, mark)).all() for mark in ".,"):
-        return None
-
-    present = text.drop_null()
-    kind = Numbers(_column_decimal(present, decimal))
-    values = numbers.parse_numbers(present, kind.decimal)
-    unread = np.isnan(values)
-    if 1 - unread.mean() >= _MAJORITY:
-        return kind
-    words = pc.count_distinct(present.filter(unread)).as_py()
-    return kind if words <= _FEW_WORDS and len(np.unique(values[~unread])) > _MANY_NUMBERS else None
+    `hint` is the decimal mark to assume where no cell in the table shows which it is.
+    """
+    samples = [tidy(spread_sample(text)) for text in islice(texts.values(), _VOTING_COLUMNS)]
+    shown = numbers.shown_decimal(pa.concat_arrays(samples)) if samples else None
+    spellings = _Spellings(options, shown, hint)
+    return {position: spellings.kind_of(text, names[position]) for position, text in texts.items()}
 
 
 def unread_cells(column: pd.Series, values: np.ndarray) -> pa.Array:
@@ -121,8 +117,55 @@ def unread_cells(column: pd.Series, values: np.ndarray) -> pa.Array:
     return tidy(as_text(column[np.isnan(values)])).drop_null()
 
 
-def _column_decimal(text: pa.Array, table_mark: str | None) -> str:
-    if table_mark != "," and not as_mask(pc.match_substring(text, ",")).any():
-        return "."
-    votes = numbers.decimal_votes(spread_sample(text)) or numbers.decimal_votes(text)
-    return (table_mark or ".") if votes == 0 else "," if votes > 0 else "."
+@dataclass(frozen=True)
+class _Spellings:
+    """What is known of how one table spells its numbers and dates."""
+
+    options: ReadOptions
+    shown_decimal: str | None
+    hint: str
+
+    def kind_of(self, text: pa.Array, name: str) -> Kind | None:
+        if (self.options.decimal or self.shown_decimal) == "." and _is_plainly_numeric(text):
+            return Numbers()
+        present = tidy(text).drop_null()
+        sample = spread_sample(present)
+        if not matches(sample, r".*\d.*").any() or matches(sample, _LONG_CODE).all():
+            return None
+        if matches(sample, dates.DATE).mean() >= _MAJORITY:
+            order = self.options.date_order
+            return Dates(order == "day-first" if order else dates.is_day_first(present, name))
+        if matches(sample, dates.DURATION).mean() >= _MAJORITY:
+            return Durations()
+        if np.isnan(numbers.parse_numbers(sample, ".")).all():
+            return None
+
+        kind = Numbers(self.options.decimal or self._decimal_of(present, sample, name))
+        values = numbers.parse_numbers(present, kind.decimal)
+        unread = np.isnan(values)
+        if 1 - unread.mean() >= _MAJORITY:
+            return kind
+        has_few_words = pc.count_distinct(present.filter(unread)).as_py() <= _FEW_WORDS
+        return kind if has_few_words and len(np.unique(values[~unread])) > _MANY_NUMBERS else None
+
+    def _decimal_of(self, text: pa.Array, sample: pa.Array, name: str) -> str:
+        if not as_mask(pc.match_substring_regex(text, "[.,]")).any():
+            return "."
+        shown = numbers.shown_decimal(sample) or numbers.shown_decimal(text) or self.shown_decimal
+        if shown:
+            return shown
+        # Every mark has three digits after it. Beside numbers such as 987, it may group thousands.
+        marked = text.filter(pc.match_substring(text, self.hint))
+        if marked and matches(text, r"-?\d{3}").any():
+            raise TableError(
+                f"Column {name!r} has numbers such as {marked[0].as_py()!r}, and nothing shows "
+                f"whether {self.hint!r} marks decimals or thousands. Pass --decimal . or "
+                "--decimal , (in Python, decimal= of read_table, or convert the column)."
+            )
+        return self.hint
+
+
+def _is_plainly_numeric(text: pa.Array) -> bool:
+    first = text[0].as_py() if len(text) else None
+    is_code = first is not None and re.fullmatch(_LONG_CODE, first)
+    return not is_code and numbers.plain_numbers(text) is not None

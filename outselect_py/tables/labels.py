@@ -24,7 +24,7 @@ def split_labels(X: Any, y: Any) -> tuple[Any, np.ndarray | None]:
     grid = as_table(X)
     if not pd.api.types.is_list_like(y):
         positions = frames.find_columns(grid, y)
-        mask = outlier_mask(frames.column_at(grid, positions[0]))
+        mask = outlier_mask(frames.columns_at(grid, positions)[0])
         return frames.drop_columns(grid, positions), mask
 
     mask = outlier_mask(y)

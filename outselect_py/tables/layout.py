@@ -1,23 +1,26 @@
 """Find the header and the data in a sheet of text cells."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from outselect_py.tables.errors import TableError
+from outselect_py.tables.errors import TableError, counted, listing
 from outselect_py.tables.frames import arrow_to_frame, numbered_names
+from outselect_py.tables.limits import require_within_limits
 from outselect_py.tables.text import MISSING_MARKERS, PLAIN_NUMBER, as_mask
 
 HEAD_ROWS = 100
 _JUDGED_COLUMNS = 200
 # A number, date or time in any spelling: digits and marks with no word among them.
 _VALUE = re.compile(r"[\W_]*\d([\d\W_]|(?<=[\d.])[eE](?=[-+\d])|(?<=\d)[TZ])*|[-+]?(?i:inf)")
+_CHUNK_ROWS = 20_000
+_CAPTION = re.compile(r"[#*] ?[^\W\d]|\(\d+ rows|[^,;|\t]+: |([^\s,;|]*[^\W\d] +){3}")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 Row = Sequence[str]
@@ -37,6 +40,22 @@ def is_blank(row: Row) -> bool:
     return not "".join(row).strip()
 
 
+def is_caption(row: Row) -> bool:
+    """A comment, or a lone sentence such as a title or a footnote."""
+    is_comment = row[0].startswith(("# ", "##")) and not is_value(row[-1])
+    return is_comment or (is_blank(row[1:]) and _CAPTION.match(row[0].strip()) is not None)
+
+
+def rows_to_cells(rows: Iterable[Row], width: int) -> pa.Table:
+    """Rows of equal width as Arrow columns, in which an empty cell is null."""
+    schema = pa.schema([(name, pa.large_string()) for name in numbered_names(width)])
+    remaining, batches = iter(rows), []
+    while chunk := list(islice(remaining, _CHUNK_ROWS)):
+        columns = [[cell or None for cell in column] for column in zip(*chunk, strict=True)]
+        batches.append(pa.record_batch(columns, schema=schema))
+    return pa.Table.from_batches(batches, schema)
+
+
 def find_layout(head: Sequence[Row], width: int, header: bool | None) -> Layout:
     """Tell title lines, the header and the data apart in the first rows of a sheet."""
     rows = {
@@ -44,18 +63,36 @@ def find_layout(head: Sequence[Row], width: int, header: bool | None) -> Layout:
         for number, row in enumerate(head)
         if not is_blank(row)
     }
+    if not rows:
+        raise TableError("It is empty. Give a header and one line per row.")
     body = [row for number, row in rows.items() if len(head[number]) == width]
     body = body[len(body) // 2 :]
     measured = [j for j, cells in enumerate(zip(*body, strict=True)) if _mostly_values(cells)]
     used = [j for j, cells in enumerate(zip(*body, strict=True)) if any(cells)]
 
     start = next((n for n, row in rows.items() if not _is_title(row, used)), min(rows))
+    later = {number: row for number, row in rows.items() if number > start}
+    names = list(head[start])
     # R's write.table gives the column of row names no header cell.
-    names = [""] * (len(head[start]) == width - 1) + list(head[start])
-    later = [row for number, row in rows.items() if number > start]
+    if len(names) == width - 1 and any(head[number][-1] for number in later if head[number]):
+        names.insert(0, "")
+    if len(names) < width - 1 or not is_blank(names[width:]):
+        raise TableError(
+            f"Its first row, {listing(names, 3)}, has {counted(len(names), 'cell')} where the "
+            f"others have {width}. Quote cells that hold the delimiter, or pass --delimiter or "
+            "--skip-rows."
+        )
     if header is None:
-        header = len(head[start]) != width or _is_header(rows[start], later, measured)
-    return Layout(names, start + 1) if header else Layout(None, start)
+        header = len(head[start]) != width or _is_header(rows[start], [*later.values()], measured)
+    if not header:
+        return Layout(None, start)
+    second = next(iter(later), None)
+    if second is not None and _is_second_header(later[second], measured):
+        raise TableError(
+            f"It has two header rows; the second has {listing(filter(None, later[second]), 3)}. "
+            f"Delete one, or pass --skip-rows {second} to take the names from the second."
+        )
+    return Layout(names[:width], start + 1)
 
 
 def build_frame(cells: pa.Table, names: list[str] | None) -> pd.DataFrame:
@@ -65,13 +102,14 @@ def build_frame(cells: pa.Table, names: list[str] | None) -> pd.DataFrame:
         cells = _without_repeats(cells, names)
     while cells.num_rows and _is_blank_row(cells, 0):
         cells = cells.slice(1)
-    cells = cells.slice(0, _last_filled_row(cells) + 1)
+    cells = _without_footer(cells)
     filled = [
         position
         for position, column in enumerate(cells.columns)
         if (names and names[position].strip()) or column.null_count < len(column)
     ]
     _refuse_total_row(cells)
+    require_within_limits(cells.num_rows, len(filled))
     names = numbered_names(len(filled)) if names is None else [names[p] for p in filled]
     return arrow_to_frame(cells.select(filled).rename_columns(names))
 
@@ -92,8 +130,15 @@ def _is_title(row: Row, used: list[int]) -> bool:
         return False
     if len(filled) == 1:
         return bool(row[0]) or len(used) > 2
-    is_caption = filled[0].startswith("#") or filled[0].endswith(":")
-    return len(filled) <= len(used) / 2 or (is_caption and len(filled) < len(used))
+    is_setting = filled[0].endswith(":") and len(filled) < len(used)
+    return is_caption(row) or is_setting or len(filled) <= len(used) / 2
+
+
+def _is_second_header(row: Row, measured: list[int]) -> bool:
+    """Whether a row, such as one of units, has words over most numbers and no number at all."""
+    cells = [row[j] for j in measured if j < len(row)]
+    words = {cell for cell in cells if _says_something(cell)}
+    return len(words) > 1 and not any(map(is_value, row))
 
 
 def _is_header(row: Row, later: list[list[str]], measured: list[int]) -> bool:
@@ -123,12 +168,24 @@ def _is_blank_row(cells: pa.Table, row: int) -> bool:
     return not any(column[row].is_valid for column in cells.itercolumns())
 
 
-def _last_filled_row(cells: pa.Table) -> int:
+def _without_footer(cells: pa.Table) -> pa.Table:
+    if cells.num_columns == 1:
+        return cells
+    last = _last_filled_row(cells.columns[1:])
+    # Past it, only the first column says anything.
+    for row in reversed(range(last + 1, _last_filled_row(cells.columns[:1]) + 1)):
+        cell = cells.column(0)[row].as_py()
+        if cell and (last < 0 or not is_caption([cell])):
+            return cells.slice(0, row + 1)
+    return cells.slice(0, last + 1)
+
+
+def _last_filled_row(columns: list[pa.ChunkedArray]) -> int:
     last = -1
-    for column in cells.itercolumns():
-        if last == cells.num_rows - 1:
+    for column in columns:
+        last = int(np.flatnonzero(as_mask(column.is_valid())).max(initial=last))
+        if last == len(column) - 1:
             break
-        last = int(np.flatnonzero(as_mask(column.is_valid().combine_chunks())).max(initial=last))
     return last
 
 
@@ -137,7 +194,7 @@ def _without_repeats(cells: pa.Table, names: list[str]) -> pa.Table:
         return cells
     repeats = np.ones(cells.num_rows, dtype=bool)
     for column, name in zip(cells.itercolumns(), names, strict=False):
-        repeats &= as_mask(pc.equal(column.fill_null(""), name).combine_chunks())
+        repeats &= as_mask(pc.equal(column.fill_null(""), name))
         if not repeats.any():
             return cells
     return cells.filter(~repeats)

@@ -24,7 +24,7 @@ _UNDRESS = (
 
 def number_pattern(decimal: str) -> str:
     """A number with this decimal mark, its thousands grouped by any other mark."""
-    group = f"[{',' if decimal == '.' else '.'}{_GROUP_MARKS}]"
+    group = f"[{_other_mark(decimal)}{_GROUP_MARKS}]"
     whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{3}})+|[1-9]\d?({group}\d\d)+{group}\d{{3}})"
     return rf"[-+]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d+)?|{_INFINITY}"
 
@@ -38,25 +38,29 @@ def plain_numbers(text: pa.Array) -> np.ndarray | None:
 
 
 def parse_numbers(text: pa.Array, decimal: str) -> np.ndarray:
-    """The value of each tidied cell, NaN where it is not a number."""
-    values = np.full(len(text), np.nan)
-    pending = as_mask(text.is_valid())
-    if decimal == ".":
-        if (plain := plain_numbers(text)) is not None:
-            return plain
-        is_plain = matches(text, PLAIN_NUMBER)
-        values[is_plain] = text.filter(is_plain).cast(pa.float64()).to_numpy()
-        pending = pending & ~is_plain
-    if pending.any():
-        values[pending] = _parse_dressed(text.filter(pending), decimal)
+    """The value of each tidied cell, NaN where it is not a number.
+
+    `decimal` settles a cell such as 1,234. One that can be read in only one way is read that way.
+    """
+    pointed = text if decimal == "." else pc.replace_substring(text, ",", ".")
+    is_plain = matches(text, PLAIN_NUMBER.replace(r"\.", f"[{decimal}]"))
+    values = keep_where(pointed, is_plain).cast(pa.float64()).to_numpy(False, writable=True)
+    for mark in (decimal, _other_mark(decimal)):
+        pending = np.isnan(values) & as_mask(text.is_valid())
+        if pending.any():
+            values[pending] = _parse_dressed(text.filter(pending), mark)
     return values
 
 
-def decimal_votes(text: pa.Array) -> int:
-    """How many more cells make sense only with a decimal comma than only with a point."""
-    bare = _undress(text)
-    with_comma, with_point = (matches(bare, number_pattern(mark)) for mark in ",.")
-    return int(with_comma.sum()) - int(with_point.sum())
+def shown_decimal(text: pa.Array) -> str | None:
+    """The decimal mark with which more of these tidied cells make sense, if either."""
+    bare = _undress(text.filter(pc.match_substring_regex(text, r"[.,]\d")))
+    with_comma, with_point = (matches(bare, number_pattern(mark)).sum() for mark in ",.")
+    return None if with_comma == with_point else "," if with_comma > with_point else "."
+
+
+def _other_mark(decimal: str) -> str:
+    return "," if decimal == "." else "."
 
 
 def _undress(text: pa.Array) -> pa.Array:
@@ -70,7 +74,6 @@ def _undress(text: pa.Array) -> pa.Array:
 def _parse_dressed(text: pa.Array, decimal: str) -> np.ndarray:
     bare = _undress(text)
     bare = keep_where(bare, matches(bare, number_pattern(decimal)))
-    group = "," if decimal == "." else "."
-    bare = pc.replace_substring_regex(bare, f"[{group}{_GROUP_MARKS}]", "")
+    bare = pc.replace_substring_regex(bare, f"[{_other_mark(decimal)}{_GROUP_MARKS}]", "")
     values = pc.replace_substring(bare, ",", ".").cast(pa.float64()).to_numpy(zero_copy_only=False)
     return np.where(as_mask(pc.ends_with(text, "%")), values / 100, values)

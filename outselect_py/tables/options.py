@@ -9,13 +9,16 @@ FilePath = str | os.PathLike[str]
 
 DATE_ORDERS = ("day-first", "month-first")
 METADATA_KEY = "outselect"
+# Keys of `DataFrame.attrs`, by which a reader tells what the cells alone do not show.
+DECIMAL_HINT = "outselect_decimal"
+SAVED_INDEX = "outselect_index"
 
 
 @dataclass(frozen=True)
 class ReadOptions:
     """None means that the file's content decides."""
 
-    encoding: str = "utf-8-sig"
+    encoding: str = "utf-8"
     delimiter: str | None = None
     decimal: str | None = None
     date_order: str | None = None
@@ -30,3 +33,11 @@ class ReadOptions:
             raise TableError(f"The date order is one of {DATE_ORDERS}, not {self.date_order!r}.")
         if self.delimiter is not None and len(self.delimiter) != 1:
             raise TableError(f"The delimiter is one character, not {self.delimiter!r}.")
+        if self.skip_rows < 0:
+            raise TableError(f"The number of rows to skip is 0 or more, not {self.skip_rows}.")
+        try:
+            "".encode(self.encoding)
+        except LookupError as error:
+            raise TableError(
+                f"There is no encoding {self.encoding!r}. Try utf-8, cp1252 or utf-16."
+            ) from error

@@ -6,8 +6,9 @@ import pandas as pd
 from outselect_py.tables import kinds, roles
 from outselect_py.tables.categories import Categories
 from outselect_py.tables.errors import TableError
-from outselect_py.tables.frames import Grid, has_names
-from outselect_py.tables.text import as_text, tidy
+from outselect_py.tables.frames import Grid, columns_at, has_names
+from outselect_py.tables.options import ReadOptions
+from outselect_py.tables.text import as_text
 
 Coder = kinds.Kind | Categories
 NUMBERS = kinds.Numbers()
@@ -17,7 +18,7 @@ ROW_INDEX = "it numbers the rows"
 _LABEL = "it looks like a label (rename it if it is a measurement)"
 _IDENTIFIER = "nearly every row has its own value, as with an identifier or free text"
 _TIME_AXIS = "its dates are in order, so it is the time axis"
-_OUTPUT = "it is the result of an earlier scoring"
+_BY_NAME_ALONE = {"index": ROW_INDEX, "output": "it is the result of an earlier scoring"}
 
 
 def plan_columns(
@@ -30,10 +31,12 @@ def plan_columns(
         return coders, reasons
 
     suspects = roles.suspects(names) if has_names(grid) else {}
-    dtypes = grid.dtypes.tolist()
-    columns = {
-        p: grid.iloc[:, p] for p in coders if p in suspects or not kinds.holds_numbers(dtypes[p])
-    }
+    special = [
+        position
+        for position, dtype in enumerate(grid.dtypes.tolist())
+        if position in coders and (position in suspects or not kinds.holds_numbers(dtype))
+    ]
+    columns = dict(zip(special, columns_at(grid, special), strict=True))
     found = _find_kinds(columns, names)
     for position, column in columns.items():
         plan = _plan_column(column, found[position], suspects.get(position))
@@ -55,14 +58,13 @@ def _find_kinds(columns: dict[int, pd.Series], names: list[str]) -> dict[int, ki
             )
         found[position] = kinds.declared_kind(column)
         if found[position] is None and not isinstance(column.dtype, pd.CategoricalDtype):
-            texts[position] = tidy(as_text(column))
-    decimal = kinds.table_decimal(texts)
-    return found | {p: kinds.written_kind(text, names[p], decimal) for p, text in texts.items()}
+            texts[position] = as_text(column)
+    return found | kinds.written_kinds(texts, names, ReadOptions())
 
 
 def _plan_column(column: pd.Series, kind: kinds.Kind | None, role: str | None) -> Coder | str:
-    if role == "output":
-        return _OUTPUT
+    if role in _BY_NAME_ALONE:
+        return _BY_NAME_ALONE[role]
     if kind is None:
         return _plan_categories(Categories.count(column), role)
     if isinstance(kind, kinds.Dates) and roles.is_time_axis(kind.measure(column)):
@@ -75,9 +77,7 @@ def _plan_column(column: pd.Series, kind: kinds.Kind | None, role: str | None) -
         counts = np.unique(values[~np.isnan(values)], return_counts=True)[1]
         is_label = len(counts) <= 2 or (roles.are_whole(values) and roles.are_classes(counts))
         return _LABEL if is_label else kind
-    if not roles.are_whole(values):
-        return kind
-    return ROW_INDEX if role == "index" else _plan_categories(Categories.count(column), role)
+    return _plan_categories(Categories.count(column), role) if roles.are_whole(values) else kind
 
 
 def _plan_categories(categories: Categories, role: str | None) -> Coder | str:

@@ -1,38 +1,59 @@
 """Read a file: first its cells as they are, then with typed columns."""
 
-import os
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from outselect_py.tables import kinds, numbers
-from outselect_py.tables.delimited import read_delimited
-from outselect_py.tables.frames import arrow_to_frame, column_names
-from outselect_py.tables.options import ReadOptions
-from outselect_py.tables.text import as_text, tidy
+from outselect_py.tables.errors import TableError, reading
+from outselect_py.tables.frames import column_names
+from outselect_py.tables.options import DECIMAL_HINT, SAVED_INDEX, FilePath, ReadOptions
+from outselect_py.tables.typist import Typist
 
-FilePath = str | os.PathLike[str]
+# Module and function by suffix, so that only the one reader's library is imported.
+_READERS = {
+    **dict.fromkeys((".parquet", ".pq"), ("parquet", "read_parquet")),
+    **dict.fromkeys(
+        (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), ("spreadsheets", "read_spreadsheet")
+    ),
+    **dict.fromkeys((".npy", ".npz"), ("arrays", "read_numpy")),
+    **dict.fromkeys((".rds", ".rda", ".rdata"), ("rfiles", "read_r")),
+    ".mat": ("arrays", "read_matlab"),
+    ".arff": ("arrays", "read_arff"),
+}
+_TEXT_READER = ("delimited", "read_delimited")
+# Any other suffix is read as delimited text.
+_FOREIGN = {".pkl", ".pickle", ".joblib", ".json", ".jsonl", ".xml", ".html", ".pdf", ".zip"}
+_FOREIGN |= {".feather", ".arrow", ".h5", ".hdf5", ".sav", ".dta", ".sas7bdat", ".db", ".sqlite"}
 
 
 def read_table(path: FilePath, **options: Any) -> pd.DataFrame:
-    return type_columns(read_cells(path, **options), **options)
+    """Read a file into typed columns with distinct names.
+
+    The suffix gives the format: CSV, TSV, Parquet, Excel, ARFF, NPY, NPZ, MAT, RDS or RDA. The
+    options are `encoding`, `delimiter`, `decimal`, `date_order`, `header`, `skip_rows` and `sheet`.
+    """
+    cells = read_cells(path, **options)
+    table = Typist.fit(cells, ReadOptions(**options)).apply(cells)
+    table.columns = column_names(cells)
+    table.attrs = {k: v for k, v in cells.attrs.items() if k not in (DECIMAL_HINT, SAVED_INDEX)}
+    return table.set_index(cells.attrs[SAVED_INDEX]) if SAVED_INDEX in cells.attrs else table
 
 
 def read_cells(path: FilePath, **options: Any) -> pd.DataFrame:
-    path = Path(path)
-    if path.suffix == ".parquet":
-        return pd.read_parquet(path)
-    return read_delimited(path, ReadOptions(**options))
+    """Read a file with its names and cells as it has them. Every cell of a CSV file is text."""
+    path, chosen = Path(path).expanduser(), ReadOptions(**options)
+    with reading(path):
+        if path.suffix.lower() in _FOREIGN:
+            raise TableError(f"{path.suffix} files are not read. Save the table as CSV or Parquet.")
+        if not path.is_file() and not is_parquet(path):
+            raise TableError("It is a folder or a pipe. Give the name of a file.")
+        if path.is_file() and not path.stat().st_size:
+            raise TableError("It is empty. Export the table again.")
+        module, function = _READERS.get(path.suffix.lower(), _TEXT_READER)
+        return getattr(import_module(f"{__package__}.{module}"), function)(path, chosen)
 
 
-def type_columns(cells: pd.DataFrame, **options: Any) -> pd.DataFrame:
-    typed = cells.copy()
-    for p in range(cells.shape[1]):
-        if isinstance(cells.dtypes.iloc[p], pd.StringDtype):
-            values = numbers.plain_numbers(tidy(as_text(cells.iloc[:, p])))
-            if values is not None:
-                typed.isetitem(p, values)
-    return typed
+def is_parquet(path: Path) -> bool:
+    return _READERS.get(path.suffix.lower()) == _READERS[".parquet"]

@@ -10,14 +10,14 @@ _LABEL = re.compile(
     r"|(class_?|true_?)?labels?|class|target|ground_?truth|y_true"
 )
 _MAX_CLASSES = 30
-_IDENTIFIER = re.compile(r"(.*_)?(id|uuid|guid)|id_.*")
-_ROW_INDEX = re.compile(r"unnamed_0(_\d+)?|index|idx|level_0|index_level_\d+|row_?(names?|id)?")
+_IDENTIFIER = re.compile(r"(.*_)?(id|uuid|guid)|id_.*|index|idx|row_?(id|number|no)")
+_ROW_INDEX = re.compile(r"unnamed_0(_\d+)?|level_0|index_level_\d+|row_?names?")
 _OWN_OUTPUT = ("score", "rank", "flag")
 _NEARLY_ALL = 0.9
 
 
 def plain_name(name: str) -> str:
-    """ "customerID" and "Customer id" are both "customer_id"."""
+    """Spell customerID and Customer id alike, as customer_id."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
     return re.sub(r"[\W_]+", "_", words).strip("_")
 

@@ -159,6 +159,11 @@ def _write_parquet(batches: Iterator[pd.DataFrame], path: Path, metadata: Metada
 
     first = _to_arrow(next(batches))
     schema = first.schema.with_metadata({METADATA_KEY: json.dumps(dict(metadata))})
+    # Later batches may have more categories than the first one's index type can count.
+    for position, field in enumerate(schema):
+        if pa.types.is_dictionary(field.type):
+            wide = pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered)
+            schema = schema.set(position, field.with_type(wide))
     # Dictionaries only slow the writing of measurements down.
     repetitive = [field.name for field in schema if not pa.types.is_floating(field.type)]
     with pq.ParquetWriter(path, schema, use_dictionary=repetitive) as writer:

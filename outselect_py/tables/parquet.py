@@ -1,0 +1,69 @@
+"""Parquet files, whole or a batch at a time."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from outselect_py.tables.errors import reading
+from outselect_py.tables.frames import arrow_to_frame
+from outselect_py.tables.limits import require_within_limits
+from outselect_py.tables.options import METADATA_KEY, SAVED_INDEX, FilePath, ReadOptions
+
+_BATCH_CELLS = 2_000_000
+_BUFFER_BYTES = 1 << 16
+
+
+class ParquetBatches:
+    """A Parquet file of any length. Iterating gives its rows in order, as frames of cells."""
+
+    def __init__(self, path: FilePath, batch_rows: int | None = None) -> None:
+        self.path = Path(path).expanduser()
+        with reading(self.path), pq.ParquetFile(self.path) as file:
+            self.n_rows: int = file.metadata.num_rows
+            self._schema = file.schema_arrow
+        self.n_columns = len(self._schema)
+        self.batch_rows = batch_rows or max(1, _BATCH_CELLS // max(1, self.n_columns))
+
+    def __iter__(self) -> Iterator[pd.DataFrame]:
+        return (_to_frame(pa.Table.from_batches([batch])) for batch in self._batches())
+
+    def sample(self, n_rows: int, random_state: int | None = 0) -> pd.DataFrame:
+        """A uniform sample in file order, indexed by each row's position in the file."""
+        generator = np.random.default_rng(random_state)
+        rows = np.sort(generator.choice(self.n_rows, min(n_rows, self.n_rows), replace=False))
+        parts, start = [], 0
+        for batch in self._batches():
+            first, last = np.searchsorted(rows, [start, start + len(batch)])
+            parts.append(batch.take(rows[first:last] - start))
+            start += len(batch)
+        return _to_frame(pa.Table.from_batches(parts, self._schema)).set_axis(rows)
+
+    def _batches(self) -> Iterator[pa.RecordBatch]:
+        # A small buffer keeps memory flat even when the file is one huge row group.
+        with (
+            reading(self.path),
+            pq.ParquetFile(self.path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file,
+        ):
+            yield from file.iter_batches(self.batch_rows)
+
+
+def read_parquet(path: Path, options: ReadOptions) -> pd.DataFrame:
+    if path.is_dir():
+        return _to_frame(pq.read_table(path))
+    with pq.ParquetFile(path) as file:
+        require_within_limits(file.metadata.num_rows, len(file.schema_arrow))
+        return _to_frame(file.read())
+
+
+def _to_frame(table: pa.Table) -> pd.DataFrame:
+    frame = arrow_to_frame(table)
+    frame.attrs.update(json.loads((table.schema.metadata or {}).get(METADATA_KEY.encode(), "{}")))
+    saved = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    if index := [name for name in saved if name in table.column_names]:
+        frame.attrs[SAVED_INDEX] = index
+    return frame
