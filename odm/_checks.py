@@ -10,18 +10,21 @@ from sklearn.utils.validation import validate_data
 
 Seed = int | np.random.RandomState | np.random.Generator | None
 
+FLOAT_TYPES = [np.float64, np.float32]
 _LARGEST_VALUE = 1e145  # sums of squared differences must stay finite
 
 
 def check_rows(estimator: BaseEstimator, X: Any, *, reset: bool, **options: Any) -> np.ndarray:
     """Return a finite float array, copying only when `X` is not one."""
-    rows = validate_data(estimator, X, dtype=[np.float64, np.float32], reset=reset, **options)
+    rows = validate_data(estimator, X, dtype=FLOAT_TYPES, reset=reset, **options)
     check_magnitude(rows)
     return rows
 
 
 def check_magnitude(rows: np.ndarray) -> None:
-    largest = float(max(rows.max(), -rows.min()))
+    largest = float(max(rows.max(initial=0), -rows.min(initial=0)))
+    if not np.isfinite(largest):
+        raise ValueError("X holds NaN or infinity. Fill in or remove those cells first.")
     if largest > _LARGEST_VALUE:
         raise ValueError(
             f"X holds a value of size {largest:.3g}, so squared distances would overflow. "
@@ -34,6 +37,11 @@ def check_count(name: str, value: Any, *, optional: bool = False) -> None:
         return
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < 1:
         raise ValueError(f"{name} must be a whole number of at least 1, not {value!r}.")
+
+
+def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {choices}, not {value!r}.")
 
 
 def check_number(name: str, value: Any, *, zero: bool, highest: float = np.inf) -> None:

@@ -1,11 +1,14 @@
 """Exact nearest-observer searches."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from sklearn.utils import check_array
 
 from odm import _kernels
-from odm._kernels import MAX_LEVELS, Search, Tree
+from odm._checks import check_choice, check_magnitude
+from odm._kernels import BLOCK_ROWS, MAX_LEVELS, Search, Tree
 from odm._lanes import LANES
 
 METRICS = ("euclidean", "manhattan")
@@ -14,7 +17,7 @@ _CHUNK_CELLS = 1 << 16
 
 def chunks(n_rows: int, width: int) -> Iterator[slice]:
     """Cut rows into runs small enough to copy and still stay in the processor's cache."""
-    step = max(64, _CHUNK_CELLS // width)
+    step = max(256, _CHUNK_CELLS // width)
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
 
@@ -36,9 +39,11 @@ def build_tree(points: np.ndarray, count: int, metric: str) -> Tree:
         planes=_aligned_planes(n_nodes, n_columns),
         children=np.zeros((n_nodes, LANES), np.int64),
         sizes=np.zeros(n_nodes, np.int64),
+        is_leaf=np.zeros(n_nodes, np.bool_),
         node_places=np.zeros(n_nodes, np.int64),
         point_places=np.zeros(capacity, np.int64),
         state=np.zeros(3, np.int64),
+        split_space=(np.empty((LANES, n_columns)), np.arange(LANES), np.arange(LANES)),
         origin=origin,
         scale=1 / max(float(extents[len(extents) // 2] or extents[-1] or 1), 1e-150),
         manhattan=metric == "manhattan",
@@ -55,9 +60,12 @@ def _aligned_planes(n_nodes: int, n_columns: int) -> np.ndarray:
     return memory[start : start + size].reshape(n_nodes, n_columns, LANES)
 
 
-def new_search(n_columns: int, wanted: int = 1) -> Search:
+def new_search(tree: Tree, wanted: int = 1) -> Search:
+    n_nodes, n_columns, _ = tree.planes.shape
     return Search(
-        query=np.empty(n_columns, np.float32),
+        queries=np.empty((BLOCK_ROWS, n_columns), np.float32),
+        leaf_gaps=np.empty((BLOCK_ROWS, n_nodes), np.float32),
+        state=np.zeros(4, np.int64),
         gaps=_aligned_planes(1, MAX_LEVELS)[0],
         path=np.empty(MAX_LEVELS, np.int64),
         found=np.empty(wanted + 1, np.int64),
@@ -80,27 +88,37 @@ class ObserverIndex:
         populations: np.ndarray | None = None,
         spreads: np.ndarray | None = None,
     ) -> None:
-        count = len(observers)
+        check_choice("metric", metric, METRICS)
+        observers = check_array(observers, dtype=np.float64, copy=True, input_name="observers")
+        check_magnitude(observers)
+        self._arguments = observers, metric, populations, spreads
+        count, self._n_columns = observers.shape
+        if spreads is not None:  # one more coordinate, in which every row is zero
+            observers = np.column_stack([observers, spreads])
         self._tree = build_tree(kernel_array(observers), count, metric)
         self._weights = np.array(np.ones(count) if populations is None else populations, np.int64)
-        self._offsets = np.zeros(count) if spreads is None else kernel_array(spreads) ** 2
+        if self._weights.shape != (count,) or self._weights.min() < 1:
+            raise ValueError("populations must hold a count of at least 1 for each observer.")
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return type(self), self._arguments  # the tree is large, and soon rebuilt
 
     def query(self, X: np.ndarray, k: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """Return distances and observers, nearest first, each of shape `(len(X), k)`.
 
         Places that a row does not need hold infinity and -1.
         """
-        n_columns = self._tree.points.shape[1]
+        n_columns = self._n_columns
         if X.ndim != 2 or X.shape[1] != n_columns or k < 1:
             raise ValueError(
                 f"Cannot find {k} neighbours of rows of shape {X.shape}. "
                 f"Pass k of at least 1, and a table with the observers' {n_columns} columns."
             )
         lengths, found = np.full((len(X), k), np.inf), np.full((len(X), k), -1, np.int64)
-        search = new_search(n_columns, k)
+        search = new_search(self._tree, k)
         for chunk in chunks(*X.shape):
-            rows = kernel_array(X[chunk])
-            _kernels.nearest(
-                self._tree, search, rows, self._weights, self._offsets, found[chunk], lengths[chunk]
-            )
+            rows = np.zeros((chunk.stop - chunk.start, self._tree.points.shape[1]))
+            rows[:, :n_columns] = X[chunk]
+            check_magnitude(rows)
+            _kernels.nearest(self._tree, search, rows, self._weights, found[chunk], lengths[chunk])
         return lengths if self._tree.manhattan else np.sqrt(lengths, out=lengths), found

@@ -5,6 +5,10 @@ widens when an observer moves and a full node splits, so no update needs a rebui
 float32 copies of the observers, which only rule candidates out, with a margin for rounding.
 Every decision is then taken in float64, and a tie goes to the oldest observer.
 
+Boxes rule out little in many dimensions, and a search then waits on memory. When that happens,
+several rows are measured against each leaf while it is in the cache, and their searches use
+those bounds. The result is the same either way.
+
 A "length" is a squared Euclidean distance, or a plain Manhattan one.
 """
 
@@ -20,10 +24,13 @@ from odm._lanes import (
     squares_to_boxes,
     squares_to_points,
 )
-from odm.jit import kernel
+from odm.jit import kernel, subroutine
 
 MAX_LEVELS = 12
+BLOCK_ROWS = 12
 ROOT, HEIGHT, USED = range(3)
+BLOCK_START, BLOCK_STOP, TRIALS, VISITS = range(4)
+_TRIAL_PERIOD = 512  # rows between tests of how well the boxes prune
 _EPSILON = float(np.finfo(np.float32).eps)
 _LARGEST = float(np.finfo(np.float32).max)
 _CLIP = 1e15  # clipping never lengthens a distance, and keeps float32 squares finite
@@ -36,9 +43,11 @@ class Tree(NamedTuple):
     planes: np.ndarray  # (node, column, lane): points, or low corners with the high at node + 1
     children: np.ndarray  # (node, lane)
     sizes: np.ndarray  # lanes in use, by node
+    is_leaf: np.ndarray
     node_places: np.ndarray
     point_places: np.ndarray
     state: np.ndarray  # ROOT, HEIGHT, USED
+    split_space: tuple[np.ndarray, np.ndarray, np.ndarray]  # working memory of `_split`
     origin: np.ndarray  # planes hold (point - origin) * scale
     scale: float
     manhattan: bool
@@ -47,7 +56,9 @@ class Tree(NamedTuple):
 class Search(NamedTuple):
     """Working memory of one search, and its result in order of length."""
 
-    query: np.ndarray
+    queries: np.ndarray  # (row of the block, column), in the units of the planes
+    leaf_gaps: np.ndarray  # (row of the block, node): a lower bound on all of a leaf
+    state: np.ndarray  # BLOCK_START, BLOCK_STOP, TRIALS, VISITS
     gaps: np.ndarray  # (level, lane): lower bounds on the entries not yet visited
     path: np.ndarray
     found: np.ndarray
@@ -72,12 +83,12 @@ class Rule(NamedTuple):
     inertia: float
 
 
-@kernel
+@subroutine
 def _coarse(value: float, origin: float, scale: float) -> np.float32:
     return np.float32(min(max((value - origin) * scale, -_CLIP), _CLIP))
 
 
-@kernel
+@subroutine
 def _clear(tree: Tree, node: int, level: int) -> None:
     tree.sizes[node] = 0
     for column in range(tree.planes.shape[1]):
@@ -87,16 +98,16 @@ def _clear(tree: Tree, node: int, level: int) -> None:
                 tree.planes[node + 1, column, lane] = np.inf
 
 
-@kernel
+@subroutine
 def _new_node(tree: Tree, level: int) -> int:
     node = tree.state[USED]
     tree.state[USED] += 2 if level else 1
-    tree.node_places[node] = -1
+    tree.node_places[node], tree.is_leaf[node] = -1, level == 0
     _clear(tree, node, level)
     return node
 
 
-@kernel
+@subroutine
 def _fit_box(tree: Tree, node: int, level: int) -> None:
     """Make the box that a node has in its parent tight."""
     parent, place = tree.node_places[node] // LANES, tree.node_places[node] % LANES
@@ -109,7 +120,7 @@ def _fit_box(tree: Tree, node: int, level: int) -> None:
         planes[parent, column, place], planes[parent + 1, column, place] = low, high
 
 
-@kernel
+@subroutine
 def _refresh(tree: Tree, point: int) -> None:
     """Copy a point into its leaf, and widen the boxes above it until one holds it."""
     leaf, lane = tree.point_places[point] // LANES, tree.point_places[point] % LANES
@@ -129,7 +140,7 @@ def _refresh(tree: Tree, point: int) -> None:
             place = tree.node_places[node]
 
 
-@kernel
+@subroutine
 def _attach(tree: Tree, node: int, level: int, child: int) -> None:
     lane = tree.sizes[node]
     tree.sizes[node] += 1
@@ -142,23 +153,18 @@ def _attach(tree: Tree, node: int, level: int, child: int) -> None:
         _refresh(tree, child)
 
 
-@kernel
+@subroutine
 def _partition(points: np.ndarray, order: np.ndarray, start: int, middle: int, stop: int) -> None:
     """Split `order[start:stop]` at `middle`, along the column in which those points vary most."""
-    n_columns = points.shape[1]
-    sums, squares = np.zeros(n_columns), np.zeros(n_columns)
-    sample = range(start, stop, 1 + (stop - start) // 128)
-    for position in sample:
-        point, first = order[position], order[start]
-        for column in range(n_columns):
-            offset = points[point, column] - points[first, column]
-            sums[column] += offset
-            squares[column] += offset * offset
+    step = 1 + (stop - start) // 64
     widest, most = 0, -1.0
-    for column in range(n_columns):
-        scatter = squares[column] - sums[column] * sums[column] / len(sample)
-        if scatter > most:
-            widest, most = column, scatter
+    for column in range(points.shape[1]):
+        count, total, squares = 0, 0.0, 0.0
+        for position in range(start, stop, step):
+            offset = points[order[position], column] - points[order[start], column]
+            count, total, squares = count + 1, total + offset, squares + offset * offset
+        if squares - total * total / count > most:
+            widest, most = column, squares - total * total / count
 
     low, high = start, stop - 1
     while low < high:  # Hoare's selection
@@ -202,15 +208,14 @@ def build(tree: Tree, order: np.ndarray, leaf_size: int) -> None:
         count, level, node_size = n_nodes, level + 1, LANES
 
 
-@kernel
+@subroutine
 def _split(tree: Tree, node: int, level: int) -> None:
     """Move half of a full node into a new sibling. Its parent must have room."""
     if node == tree.state[ROOT]:
         tree.state[ROOT], tree.state[HEIGHT] = _new_node(tree, level + 1), level + 1
         _attach(tree, tree.state[ROOT], level + 1, node)
     planes, top = tree.planes, node + min(level, 1)
-    centres = np.zeros((LANES, planes.shape[1]))
-    lanes, children = np.empty(LANES, np.int64), np.empty(LANES, np.int64)
+    centres, lanes, children = tree.split_space
     for lane in range(LANES):
         lanes[lane], children[lane] = lane, tree.children[node, lane]
         for column in range(planes.shape[1]):
@@ -225,7 +230,7 @@ def _split(tree: Tree, node: int, level: int) -> None:
     _attach(tree, tree.node_places[node] // LANES, level + 1, sibling)
 
 
-@kernel
+@subroutine
 def _insert(tree: Tree, point: int, neighbour: int) -> None:
     """Add a point to its neighbour's leaf, first splitting the full nodes from the top down."""
     while True:
@@ -238,7 +243,7 @@ def _insert(tree: Tree, point: int, neighbour: int) -> None:
         _split(tree, node, level)
 
 
-@kernel
+@subroutine
 def _length(rows: np.ndarray, row: int, points: np.ndarray, point: int, manhattan: bool) -> float:
     total = 0.0
     for column in range(rows.shape[1]):
@@ -247,30 +252,63 @@ def _length(rows: np.ndarray, row: int, points: np.ndarray, point: int, manhatta
     return total
 
 
-@kernel
+@subroutine
+def _start_block(tree: Tree, search: Search, rows: np.ndarray, row: int) -> None:
+    """Prepare the search of one row or, if the boxes prune poorly, of several."""
+    queries, gaps, state = search.queries, search.gaps, search.state
+    n_nodes, size = tree.state[USED], 1
+    if state[TRIALS] >= 6 and n_nodes >= 8 and 3 * state[VISITS] > state[TRIALS] * n_nodes:
+        size = min(BLOCK_ROWS, len(rows) - row)
+    state[BLOCK_START], state[BLOCK_STOP] = row, row + size
+    for slot in range(size):
+        for column in range(rows.shape[1]):
+            value = rows[row + slot, column]
+            queries[slot, column] = _coarse(value, tree.origin[column], tree.scale)
+    if size == 1:
+        return
+    for node in range(n_nodes):
+        if tree.is_leaf[node]:
+            for slot in range(size):
+                if tree.manhattan:
+                    manhattan_to_points(gaps, 0, tree.planes, node, queries, slot)
+                else:
+                    squares_to_points(gaps, 0, tree.planes, node, queries, slot)
+                search.leaf_gaps[slot, node] = gaps[0, smallest_lane(gaps, 0)]
+
+
+@subroutine
+def _amend_block(tree: Tree, search: Search, rows: np.ndarray, row: int, point: int) -> None:
+    """Keep the bounds of the block's later rows true, after a point has moved or arrived."""
+    leaf = tree.point_places[point] // LANES
+    scale = tree.scale if tree.manhattan else tree.scale * tree.scale
+    for later in range(row + 1, search.state[BLOCK_STOP]):
+        slot = later - search.state[BLOCK_START]
+        gap = _length(rows, later, tree.points, point, tree.manhattan) * scale
+        search.leaf_gaps[slot, leaf] = min(search.leaf_gaps[slot, leaf], gap)
+
+
+@subroutine
 def _search(
-    tree: Tree,
-    search: Search,
-    rows: np.ndarray,
-    row: int,
-    weights: np.ndarray,
-    offsets: np.ndarray,
-    wanted: int,
+    tree: Tree, search: Search, rows: np.ndarray, row: int, weights: np.ndarray, wanted: int
 ) -> int:
     """Find the nearest points whose weights reach `wanted`, and return how many they are.
 
-    Each point's offset, which is not negative, is added to its length. With no weights, each
-    point weighs 1 and has no offset.
+    With no weights, each point weighs 1. Rows must be searched in order, starting from 0.
     """
-    query, gaps, path, found, lengths = search
+    queries, leaf_gaps, state, gaps, path, found, lengths = search
     planes, manhattan, weighted = tree.planes, tree.manhattan, len(weights) > 0
+    if row % _TRIAL_PERIOD == 0:
+        state[BLOCK_STOP] = state[TRIALS] = state[VISITS] = 0
+    if row >= state[BLOCK_STOP]:
+        _start_block(tree, search, rows, row)
+    slot, alone = row - state[BLOCK_START], state[BLOCK_STOP] - state[BLOCK_START] == 1
+    state[TRIALS] += alone
     magnitude = 0.0
-    for column in range(len(query)):
-        query[column] = _coarse(rows[row, column], tree.origin[column], tree.scale)
-        magnitude += abs(query[column])
+    for column in range(rows.shape[1]):
+        magnitude += abs(queries[slot, column])
     # Rounding the coordinates costs an absolute error, and summing them a relative one.
     margin = 2 * _EPSILON * magnitude + 1e-18
-    stretch = tree.scale * (1 + _EPSILON * (len(query) + 2 * LANES))
+    stretch = tree.scale * (1 + _EPSILON * (rows.shape[1] + 2 * LANES))
 
     reach, count, weight = _LARGEST, 0, 0
     height = tree.state[HEIGHT]
@@ -279,17 +317,21 @@ def _search(
         if level:
             level -= 1
             path[level] = child
-            if level and manhattan:
-                manhattan_to_boxes(gaps, level, planes, child, query)
+            state[VISITS] += alone
+            if level == 1 and not alone:
+                for lane in range(LANES):
+                    used = lane < tree.sizes[child]
+                    gaps[1, lane] = leaf_gaps[slot, tree.children[child, lane]] if used else np.inf
+            elif level and manhattan:
+                manhattan_to_boxes(gaps, level, planes, child, queries, slot)
             elif level:
-                squares_to_boxes(gaps, level, planes, child, query)
+                squares_to_boxes(gaps, level, planes, child, queries, slot)
             elif manhattan:
-                manhattan_to_points(gaps, level, planes, child, query)
+                manhattan_to_points(gaps, level, planes, child, queries, slot)
             else:
-                squares_to_points(gaps, level, planes, child, query)
+                squares_to_points(gaps, level, planes, child, queries, slot)
         else:
             length = _length(rows, row, tree.points, child, manhattan)
-            length += offsets[child] if weighted else 0.0
             rank = count
             while rank and (length, child) < (lengths[rank - 1], found[rank - 1]):
                 found[rank], lengths[rank] = found[rank - 1], lengths[rank - 1]
@@ -323,13 +365,12 @@ def nearest(
     search: Search,
     rows: np.ndarray,
     weights: np.ndarray,
-    offsets: np.ndarray,
     found: np.ndarray,
     lengths: np.ndarray,
 ) -> None:
     """Write each row's search result into the start of its line of `found` and `lengths`."""
     for row in range(len(rows)):
-        for rank in range(_search(tree, search, rows, row, weights, offsets, found.shape[1])):
+        for rank in range(_search(tree, search, rows, row, weights, found.shape[1])):
             found[row, rank], lengths[row, rank] = search.found[rank], search.lengths[rank]
 
 
@@ -349,11 +390,11 @@ def observe(
     Returns the number of rows done and the new number of observers.
     """
     radii, populations, means, scatters = tallies
-    observers, no_weights, no_offsets = tree.points, populations[:0], scatters[:0]
+    observers, no_weights = tree.points, populations[:0]
     for row in range(len(rows)):
         if count == len(observers):
             return row, count
-        _search(tree, search, rows, row, no_weights, no_offsets, np.int64(1))
+        _search(tree, search, rows, row, no_weights, np.int64(1))
         closest, length = search.found[0], search.lengths[0]
         distance = distances[row] = length if tree.manhattan else np.sqrt(length)
         if distance <= radii[closest]:
@@ -370,6 +411,7 @@ def observe(
                         step = (rows[row, column] - means[closest, column]) / population
                         means[closest, column] += step
                 _refresh(tree, closest)
+                _amend_block(tree, search, rows, row, closest)
             radii[closest] = max(radii[closest] - rule.expansion * distance, rule.least_radius)
             labels[row] = closest
         else:
@@ -378,6 +420,10 @@ def observe(
                 observers[count, column] = means[count, column] = rows[row, column]
             radii[count] = max(rule.radius, rule.least_radius)
             populations[count], scatters[count], labels[row] = 1, 0.0, count
+            n_nodes = tree.state[USED]
             _insert(tree, count, closest)
+            if tree.state[USED] != n_nodes:  # a split has moved points to other leaves
+                search.state[BLOCK_STOP] = 0
+            _amend_block(tree, search, rows, row, count)
             count += 1
     return len(rows), count

@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-LANES = 32  # a power of two
+LANES = 64  # a power of two
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 
@@ -39,21 +39,22 @@ def _larger(builder: Any, left: Any, right: Any) -> Any:
 
 
 def _measurer(*, boxes: bool, manhattan: bool) -> Callable[..., None]:
-    """Make `measure(gaps, level, planes, node, query)`, which fills `gaps[level]`."""
+    """Make `measure(gaps, level, planes, node, queries, slot)`, which fills `gaps[level]`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        gaps, level, planes, node, query = arguments
-        gaps_type, _, planes_type, _, query_type = signature.args
-        n_columns = context.make_array(query_type)(context, builder, query).nitems
-        total = cgutils.alloca_once_value(builder, _FLOATS(None))
-        with cgutils.for_range(builder, n_columns) as loop:
-            value = builder.load(_address(context, builder, query_type, query, loop.index))
+        gaps, level, planes, node, queries, slot = arguments
+        gaps_type, _, planes_type, _, queries_type, _ = signature.args
+        shape = context.make_array(queries_type)(context, builder, queries).shape
+        n_columns = builder.extract_value(shape, 1)
+
+        def add_column(total: Any, column: Any) -> None:
+            value = builder.load(_address(context, builder, queries_type, queries, slot, column))
             value = _broadcast(builder, value)
-            low = _address(context, builder, planes_type, planes, node, loop.index)
+            low = _address(context, builder, planes_type, planes, node, column)
             gap = builder.fsub(_load(builder, low), value)
             if boxes:
                 after = builder.add(node, node.type(1))
-                high = _address(context, builder, planes_type, planes, after, loop.index)
+                high = _address(context, builder, planes_type, planes, after, column)
                 gap = _larger(builder, gap, builder.fsub(value, _load(builder, high)))
                 gap = _larger(builder, gap, _FLOATS(None))
             elif manhattan:
@@ -61,12 +62,25 @@ def _measurer(*, boxes: bool, manhattan: bool) -> Callable[..., None]:
             if not manhattan:
                 gap = builder.fmul(gap, gap, flags=["contract"])
             builder.store(builder.fadd(builder.load(total), gap, flags=["contract"]), total)
+
+        # Two running sums, because each addition has to wait for the one before it.
+        even, odd = (cgutils.alloca_once_value(builder, _FLOATS(None)) for _ in range(2))
+        zero, one, two = map(n_columns.type, range(3))
+        last = builder.sub(n_columns, one)
+        with cgutils.for_range_slice(builder, zero, last, two) as (column, _):
+            add_column(even, column)
+            add_column(odd, builder.add(column, one))
+        with builder.if_then(builder.trunc(n_columns, ir.IntType(1))):
+            add_column(even, last)
+        total = builder.fadd(builder.load(even), builder.load(odd))
         target = _address(context, builder, gaps_type, gaps, level)
-        builder.store(builder.load(total), builder.bitcast(target, _FLOATS.as_pointer()), align=4)
+        builder.store(total, builder.bitcast(target, _FLOATS.as_pointer()), align=4)
         return context.get_dummy_value()
 
-    def measure(_: Any, gaps: Any, level: Any, planes: Any, node: Any, query: Any) -> Any:
-        return types.void(gaps, types.intp, planes, types.intp, query), generate
+    def measure(
+        _: Any, gaps: Any, level: Any, planes: Any, node: Any, queries: Any, slot: Any
+    ) -> Any:
+        return types.void(gaps, types.intp, planes, types.intp, queries, types.intp), generate
 
     return intrinsic(measure)
 

@@ -11,10 +11,10 @@ from odm.jit import kernel
 _WEIGHT_POWER = 0.65
 
 
-def shrink(coreset: Coreset, size: int, metric: str) -> tuple[Coreset, np.ndarray]:
+def shrink(coreset: Coreset, size: int | None, metric: str) -> tuple[Coreset, np.ndarray]:
     """Merge until at most `size` observers remain. Also give each old observer's new place."""
     places = np.arange(len(coreset))
-    while len(coreset) > size:
+    while size is not None and len(coreset) > size:
         coreset, moves = merge_round(coreset, size, metric)
         places = moves[places]
     return coreset, places

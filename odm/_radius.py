@@ -6,24 +6,32 @@ import numpy as np
 
 from odm._index import chunks
 
+_FALLBACK_ROWS = 1000
 
-def estimate_radius(
-    X: np.ndarray, sample_ratio: float, metric: str, rng: np.random.Generator
-) -> float:
-    """Mean distance from a sample of the rows to its centroid.
 
-    A sample of identical rows would give zero, and then every distinct row would become an
-    observer. All rows are used in that case.
+def sample_rows(
+    X: np.ndarray, ratio: float, rng: np.random.Generator, limit: float = math.inf
+) -> np.ndarray:
+    """Draw the rows that the radius is estimated from.
+
+    If most are copies of one row, the radius would come out near zero and make every other row
+    an observer. The sample is then that row, once, and some of the rows that differ from it.
     """
-    sample = rng.choice(len(X), math.ceil(len(X) * sample_ratio), replace=False)
-    return mean_deviation(X, sample, metric) or mean_deviation(X, np.arange(len(X)), metric)
+    sample = X[rng.choice(len(X), math.ceil(min(len(X) * ratio, limit)), replace=False)]
+    if not len(X):
+        return sample
+    median = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2]
+    if (sample == median).all(axis=1).mean() <= 0.5:
+        return sample
+    differs = np.concatenate([(X[chunk] != median).any(axis=1) for chunk in chunks(*X.shape)])
+    others = rng.permutation(np.flatnonzero(differs))[:_FALLBACK_ROWS]
+    return np.vstack([median, X[others]])
 
 
-def mean_deviation(X: np.ndarray, rows: np.ndarray, metric: str) -> float:
-    """Mean distance from the given rows to their centroid, without copying them all at once."""
-    parts = [rows[chunk] for chunk in chunks(len(rows), X.shape[1])]
-    first = X[rows[0]].astype(np.float64)  # measured from a row, duplicates give exactly zero
-    centroid = sum((X[part] - first).sum(axis=0) for part in parts) / len(rows)
-    norm = 1 if metric == "manhattan" else 2
-    total = sum(np.linalg.norm(X[part] - first - centroid, norm, axis=1).sum() for part in parts)
-    return float(total / len(rows))
+def mean_deviation(sample: np.ndarray, metric: str) -> float:
+    """Mean distance from rows to their centroid."""
+    if not len(sample):
+        return 0.0
+    offsets = sample - sample[0].astype(np.float64)  # so that duplicates give exactly zero
+    offsets -= offsets.mean(axis=0)
+    return float(np.linalg.norm(offsets, 1 if metric == "manhattan" else 2, axis=1).mean())

@@ -1,6 +1,7 @@
 """One pass of the algorithm, which can stop and resume at any row."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,6 @@ from odm._merging import merge_round
 
 _OVERDRAFT = 0.5  # the share by which a pass may exceed its budget before it merges
 _REMEMBERED_ROWS = 1 << 14
-_BIRTHS = 1.0
 
 
 @dataclass(frozen=True)
@@ -37,13 +37,20 @@ class Stream:
         if start is not None:
             self._restart(start)
 
-    def feed(self, X: np.ndarray, order: np.ndarray | None = None) -> np.ndarray:
-        """Observe the rows of `X`, in `order` if given, and return the observer of each."""
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_tree": self._tree.points}  # the rest is large, and soon rebuilt
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._allocate(state["_tree"], self._tallies)
+
+    def feed(self, X: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
+        """Observe the rows of `X`, shuffled if `rng` is given, and return the observer of each."""
+        order = None if rng is None else rng.permutation(len(X))
         labels = np.zeros(len(X), np.int64)
         merges = []
-        search = new_search(X.shape[1])
         for chunk in chunks(*X.shape):
-            rows = kernel_array(X[chunk] if order is None else X[order[chunk]])
+            rows = kernel_array(X[chunk] if order is None else _gather(X, order[chunk]))
             position = chunk.start
             if not self._count:
                 radii = np.array([self.settings.radius])
@@ -56,7 +63,7 @@ class Stream:
                     self._allocate(self._tree.points, self._tallies)
                 else:
                     rest = slice(position, chunk.stop)
-                    position += self._observe(search, rows[position - chunk.start :], labels[rest])
+                    position += self._observe(rows[position - chunk.start :], labels[rest])
         _follow_merges(labels, merges, self._count)
         if order is not None:
             labels[order] = labels.copy()
@@ -76,12 +83,19 @@ class Stream:
         budget = self.settings.budget
         return np.inf if budget is None else budget + max(32, int(budget * _OVERDRAFT))
 
-    def _observe(self, search: _kernels.Search, rows: np.ndarray, labels: np.ndarray) -> int:
+    def _observe(self, rows: np.ndarray, labels: np.ndarray) -> int:
         settings = self.settings
         rule = Rule(settings.radius, self._least_radius, settings.expansion, settings.inertia)
         distances = np.empty(len(rows))
         n_done, self._count = _kernels.observe(
-            self._tree, search, self._tallies, self._count, rule, rows, labels, distances
+            self._tree,
+            new_search(self._tree),
+            self._tallies,
+            self._count,
+            rule,
+            rows,
+            labels,
+            distances,
         )
         if settings.budget is not None:
             recent = np.concatenate([self._recent_distances, distances[:n_done]])
@@ -97,7 +111,7 @@ class Stream:
         assert self.settings.budget is not None
         coreset, places = merge_round(self.coreset(), self.settings.budget, self.settings.metric)
         if len(self._recent_distances):
-            birth_rate = _BIRTHS * max(self._limit - len(coreset), 0) / coreset.populations.sum()
+            birth_rate = max(self._limit - len(coreset), 0) / coreset.populations.sum()
             self._least_radius = float(np.quantile(self._recent_distances, 1 - birth_rate))
             self._recent_distances = np.empty(0)
         np.maximum(coreset.radii, self._least_radius, out=coreset.radii)
@@ -125,6 +139,11 @@ class Stream:
             grown(tallies.radii), grown(tallies.populations), means, grown(tallies.scatters)
         )
         self._tree = build_tree(observers, self._count, self.settings.metric)
+
+
+def _gather(X: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """`take` is the faster, but copies all of an array that is not stored row by row."""
+    return X.take(positions, axis=0) if X.flags.c_contiguous and X.flags.aligned else X[positions]
 
 
 def _follow_merges(labels: np.ndarray, merges: list[tuple[int, np.ndarray]], count: int) -> None:

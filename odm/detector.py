@@ -7,12 +7,10 @@ from joblib import Parallel, delayed
 from pyod.models.base import BaseDetector
 from sklearn.utils.validation import check_is_fitted
 
-from odm._checks import Seed, check_count, check_rows
+from odm._checks import Seed, check_choice, check_count, check_rows
 from odm._estimator import ODM
 from odm._index import ObserverIndex, chunks
 from odm.jit import kernel
-
-_METHODS = ("mean", "largest")
 
 
 class ODMDetector(BaseDetector):
@@ -51,10 +49,9 @@ class ODMDetector(BaseDetector):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Build the coreset of `X` and score its rows. `y` is ignored."""
         check_count("n_neighbors", self.n_neighbors)
-        if self.method not in _METHODS:
-            raise ValueError(f"method must be one of {_METHODS}, not {self.method!r}.")
+        check_choice("method", self.method, ("mean", "largest"))
         X = check_rows(self, X, reset=True, ensure_min_samples=2)
-        self._set_n_classes(y)
+        self._set_n_classes(None)
         self.n_neighbors_ = min(self.n_neighbors, len(X) - 1)
         self.odm_ = odm = ODM(
             max_observers=self.max_observers,

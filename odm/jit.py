@@ -14,3 +14,13 @@ def kernel(function: Function) -> Function:
         return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
     except RuntimeError:  # numba found nowhere to write its cache
         return cast(Function, njit(nogil=True, error_model="numpy")(function))
+
+
+def subroutine(function: Function) -> Function:
+    """Compile a step that only kernels call, and that creates no array.
+
+    It gets no Python entry point, which saves compile time, and counts no references, which
+    would cost two atomic operations per array per call.
+    """
+    options: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, njit(error_model="numpy", **options)(function))
