@@ -1,0 +1,30 @@
+"""DBSCAN on weighted points."""
+
+import numpy as np
+
+from outselect_py.features.distance_kernels import link_within
+from outselect_py.features.neighbours import Search
+from outselect_py.features.points import Points
+
+CORE_NEIGHBOURS = 4
+"""A core row has this many other rows within eps."""
+
+NOISE = -1
+
+
+def dbscan(points: Points, search: Search, eps: float, core_radius: np.ndarray) -> np.ndarray:
+    """Label each point with the first core point of its cluster, or with NOISE.
+
+    `core_radius` is each point's distance to its fourth neighbour. A border point joins the
+    first of the clusters that reach it.
+    """
+    is_core = core_radius <= eps
+    parents = np.arange(len(is_core))
+    core_counts = points.counts * is_core
+    for queries in (np.flatnonzero(is_core), np.flatnonzero(~is_core)):
+        for part in search.parts(queries) if len(queries) else ():
+            batch = search.batch(part, core_counts, CORE_NEIGHBOURS)
+            link_within(points, batch, eps * eps, is_core, parents)
+    while not np.array_equal(parents, grandparents := parents[parents]):
+        parents = grandparents
+    return np.where(is_core[parents], parents, NOISE)

@@ -1,0 +1,199 @@
+"""From a table to its meta-features."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from numbers import Integral
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from outselect_py.features.dataset import Dataset
+from outselect_py.features.declaration import Family, Undefined
+from outselect_py.features.definition import Definition
+from outselect_py.features.original import Original
+from outselect_py.features.registry import Feature, select_features
+from outselect_py.features.threads import serial_blas
+from outselect_py.tables import TableError, encode, split_labels
+
+AUTO_EXACT_ROWS = 5_000
+"""`coreset="auto"` is exact up to this many distinct rows."""
+
+MOST_EXACT_ROWS = 200_000
+"""Exact neighbours take quadratic time, so they are refused past this many distinct rows."""
+
+DEFAULT_OBSERVERS = 1_000
+LEAST_OBSERVERS = 10
+
+
+def meta_features(
+    X: Any,
+    y: Any = None,
+    definition: str | Definition = "documented",
+    coreset: str | bool | int = "auto",
+    groups: str | Iterable[str] | None = None,
+    random_state: int | None = 0,
+    *,
+    scaling: str | None = None,
+    names: str | Iterable[str] | None = None,
+) -> pd.Series:
+    """Describe a table by outselect's meta-features.
+
+    Parameters
+    ----------
+    X : data frame, array or path
+    y : labels (0/1, booleans or yes/no) or the name of their column, optional
+        Without labels, only the features that need none are returned.
+    definition : "documented", "r" or an `Original`
+        "r" gives the numbers of the R package, quirks included.
+    coreset : "auto", True, False or a number of observers
+        "auto" is exact up to 5,000 distinct rows, and always for the original's definition.
+    groups : names from `GROUPS`, optional
+    random_state : seed of the coreset. Exact features use no randomness.
+    scaling : "min_max" or "median_iqr", optional
+        Only this scaling. "min_max" is the original's 178-feature set.
+    names : feature names, optional
+        Only these, in this order, instead of `groups` and `scaling`.
+
+    Returns
+    -------
+    pandas.Series
+        Its `attrs` hold `definition`, `method` ("exact" or "coreset"), `coreset_size`,
+        `undefined` (why each NaN is one) and `seconds` (by group).
+    """
+    definition = _resolve(definition)
+    X, is_outlier = split_labels(X, y)
+    return compute_features(
+        encode(X, keep_constant=definition.is_original).values,
+        is_outlier,
+        definition=definition,
+        coreset=coreset,
+        groups=groups,
+        random_state=random_state,
+        scaling=scaling,
+        names=names,
+    )
+
+
+def compute_features(
+    values: np.ndarray,
+    is_outlier: np.ndarray | None = None,
+    *,
+    definition: str | Definition = "documented",
+    coreset: str | bool | int = "auto",
+    groups: str | Iterable[str] | None = None,
+    random_state: int | None = 0,
+    scaling: str | None = None,
+    names: str | Iterable[str] | None = None,
+) -> pd.Series:
+    """`meta_features` for a table that is already a finite array, and a boolean mask."""
+    definition = _resolve(definition)
+    labelled = is_outlier is not None
+    features = select_features(
+        groups, scaling, names, labelled=labelled, original=definition.is_original
+    )
+    _check_coreset(coreset)
+    if labelled:
+        is_outlier = split_labels(values, is_outlier)[1]
+    if not any(feature.family.needs_labels for feature in features):
+        is_outlier = None
+    with serial_blas(), np.errstate(all="ignore"):
+        started = perf_counter()
+        data = prepare(values, is_outlier, definition)
+        if any(feature.family.needs_neighbours for feature in features):
+            data.max_observers = _observer_budget(data, coreset, definition)
+            data.seed = int(np.random.default_rng(random_state).integers(2**31))
+        seconds = defaultdict(float, preparation=perf_counter() - started)
+        found, reasons = _evaluate(features, data, definition, seconds)
+    result = pd.Series({feature.name: found[feature.name] for feature in features}, dtype=float)
+    result.attrs = {
+        "definition": definition.name,
+        "method": "coreset" if data.coreset_sizes else "exact",
+        "coreset_size": max(data.coreset_sizes, default=None),
+        "undefined": reasons,
+        "seconds": dict(seconds),
+    }
+    return result
+
+
+def prepare(values: np.ndarray, is_outlier: np.ndarray | None, definition: Definition) -> Dataset:
+    """Check an array against what the definition needs."""
+    values = np.ascontiguousarray(values, dtype=np.float64)
+    needs = f"definition={definition.name!r} needs"
+    if values.ndim != 2 or not values.shape[1]:
+        raise TableError(f"Expected rows and columns, not an array of shape {values.shape}.")
+    if len(values) < definition.least_rows:
+        raise TableError(
+            f"The table has {len(values)} rows, and {needs} {definition.least_rows}. Add rows."
+        )
+    largest = np.maximum(values.max(), -values.min())
+    if not np.isfinite(largest):
+        raise TableError("The array has missing or infinite cells. meta_features fills them in.")
+    # Near the largest float, a column's range would overflow. No feature minds a common factor.
+    data = definition.dataset(values / 16 if largest > 1e307 else values, is_outlier)
+    if data.n_columns < definition.least_columns:
+        raise TableError(
+            f"{data.n_columns} of the table's columns vary, and {needs} "
+            f"{definition.least_columns}. Add a column that is not constant."
+        )
+    return data
+
+
+def _resolve(definition: str | Definition) -> Definition:
+    if isinstance(definition, Definition):
+        return definition
+    if definition not in ("documented", "r"):
+        raise ValueError(f"Unknown definition {definition!r}. Use 'documented' or 'r'.")
+    return Original() if definition == "r" else Definition()
+
+
+def _check_coreset(coreset: object) -> None:
+    is_size = isinstance(coreset, Integral) and int(coreset) >= LEAST_OBSERVERS
+    if not (is_size or isinstance(coreset, bool | np.bool_) or coreset == "auto"):
+        raise ValueError(
+            f"coreset must be 'auto', True, False or a size of at least {LEAST_OBSERVERS}, "
+            f"not {coreset!r}."
+        )
+
+
+def _observer_budget(
+    data: Dataset, coreset: str | bool | int, definition: Definition
+) -> int | None:
+    n_points = len(data.distinct.rows)
+    if coreset == "auto":
+        coreset = n_points > AUTO_EXACT_ROWS and not definition.is_original
+    if coreset:
+        return DEFAULT_OBSERVERS if coreset == 1 else int(coreset)
+    if n_points > MOST_EXACT_ROWS:
+        raise ValueError(
+            f"Exact features compare every pair of rows, and are limited to {MOST_EXACT_ROWS:,} "
+            f"distinct rows. This table has {data.n_rows:,} rows. Pass coreset=True."
+        )
+    return None
+
+
+def _evaluate(
+    features: list[Feature], data: Dataset, definition: Definition, seconds: dict[str, float]
+) -> tuple[dict[str, float], dict[str, str]]:
+    """Each feature's value, and the reason for each NaN. One scaling is in memory at a time."""
+    plan: dict[str | None, dict[Family, list[Feature]]] = defaultdict(lambda: defaultdict(list))
+    for feature in features:
+        plan[feature.scaling][feature.family].append(feature)
+    found, reasons = {}, {}
+    for scaling, families in plan.items():
+        groups = [family.group for family in families]
+        source = definition.space(data, scaling, groups) if scaling else data
+        for family, wanted in families.items():
+            started = perf_counter()
+            try:
+                values = np.asarray(definition.compute(family, data, source), dtype=float)
+                reason = definition.why_nan(family)
+            except Undefined as error:
+                values, reason = np.full(len(family.meanings), np.nan), str(error)
+            seconds[family.group] += perf_counter() - started
+            for feature in wanted:
+                found[feature.name] = values[feature.position]
+                if np.isnan(values[feature.position]):
+                    reasons[feature.name] = reason
+    return found, reasons

@@ -1,0 +1,1 @@
+"""The features, each declared once beside its documented definition."""

@@ -1,0 +1,172 @@
+"""Nearest neighbours among weighted points, with ties kept."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from odm.jit import kernel
+from outselect_py.features.distance_kernels import Batch, find_nearest
+from outselect_py.features.points import TIE, Points, as_points
+from outselect_py.features.threads import in_threads
+
+Result = TypeVar("Result")
+
+QUERIES_PER_BATCH = 512
+
+
+class Neighbourhoods(NamedTuple):
+    """Ragged lists, nearest first. List i is starts[i]:starts[i + 1], and holds its own query."""
+
+    queries: np.ndarray
+    starts: np.ndarray
+    positions: np.ndarray  # in the batch's candidates
+    squared: np.ndarray
+    batch: Batch
+    n_points: int
+
+    def radius(self, k: int) -> np.ndarray:
+        """The distance from each query to the k-th nearest other row."""
+        return np.sqrt(self.squared[_kth(self.starts, self.positions, self.batch.weights, k)])
+
+    def links(self, k: int, *, only_last: bool = False) -> csr_array:
+        """How many of each query's k nearest other rows lie at each point.
+
+        Rows that tie for the last places share them equally. `only_last` keeps just those.
+        """
+        last = _kth(self.starts, self.positions, self.batch.weights, k)
+        arrays = _share_places(
+            self.starts, self.positions, self.squared, self.batch, last, k, only_last
+        )
+        return csr_array(arrays, shape=(len(self.queries), self.n_points))
+
+
+@kernel
+def _kth(starts: np.ndarray, positions: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
+    last = np.empty(len(starts) - 1, dtype=np.int64)
+    for q in range(len(last)):
+        entry, held = starts[q], weights[positions[starts[q]]]
+        while held < k + 1 and entry + 1 < starts[q + 1]:
+            entry += 1
+            held += weights[positions[np.uint64(entry)]]
+        last[q] = entry
+    return last
+
+
+@kernel
+def _share_places(
+    starts: np.ndarray,
+    positions: np.ndarray,
+    squared: np.ndarray,
+    batch: Batch,
+    last: np.ndarray,
+    k: int,
+    only_last: bool,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    tied = np.empty((len(last), 2), dtype=np.int64)
+    size = 0
+    for q in range(len(last)):
+        low, high = last[q], last[q] + 1
+        while low > starts[q] and squared[low - 1] >= squared[last[q]] * (1 - TIE):
+            low -= 1
+        while high < starts[q + 1] and squared[high] <= squared[last[q]] * (1 + TIE):
+            high += 1
+        tied[q, 0], tied[q, 1] = low, high
+        size += high - (low if only_last else starts[q])
+    shares, targets = np.empty(size), np.empty(size, dtype=np.int32)
+    ends = np.zeros(len(starts), dtype=np.int32)
+    end = np.uint64(0)
+    for q in range(len(last)):
+        nearer, tying = 0.0, 0.0
+        first_tied = end
+        for entry in range(np.uint64(starts[q]), np.uint64(tied[q, 1])):
+            target = batch.candidates[positions[entry]]
+            rows = batch.weights[positions[entry]] - (target == batch.queries[q])
+            is_nearer = entry < np.uint64(tied[q, 0])
+            if rows > 0 and not (is_nearer and only_last):
+                shares[end], targets[end] = rows, target
+                end += np.uint64(1)
+            if is_nearer:
+                nearer += rows
+                first_tied = end
+            else:
+                tying += rows
+        for entry in range(first_tied, end):
+            shares[entry] *= (k - nearer) / tying
+        ends[q + 1] = end
+    return shares[:end], targets[:end], ends
+
+
+class Search:
+    """Compares every query with every point, so it is exact in any number of dimensions."""
+
+    def parts(self, queries: np.ndarray) -> list[np.ndarray]:
+        """Cut the queries into the parts that are searched together."""
+        return np.array_split(queries, -(-len(queries) // QUERIES_PER_BATCH))
+
+    def batch(self, queries: np.ndarray, counts: np.ndarray, k: int) -> Batch:
+        """Pair one part with its candidates. Points with a count of 0 are left out."""
+        candidates = np.flatnonzero(counts)
+        query_starts, starts = np.array([0, len(queries)]), np.array([0, len(candidates)])
+        return Batch(queries, query_starts, candidates, starts, counts[candidates])
+
+    def visit(
+        self,
+        points: Points,
+        k: int,
+        use: Callable[[Neighbourhoods], Result],
+        queries: np.ndarray | None = None,
+        tie: float = TIE,
+    ) -> list[Result]:
+        """Hand `use` the k nearest other rows of each part's queries, then let them go."""
+
+        def search(part: np.ndarray) -> Result:
+            batch = self.batch(part, points.counts, k)
+            starts = np.zeros(len(part) + 1, dtype=np.int64)
+            room = len(part) * (2 * k + 16)
+            while True:
+                positions, squared = np.empty(room, dtype=np.uint32), np.empty(room)
+                if find_nearest(points, batch, k + 1, tie, starts, positions, squared):
+                    return use(
+                        Neighbourhoods(part, starts, positions, squared, batch, len(points.rows))
+                    )
+                room *= 4
+
+        queries = np.arange(len(points.rows)) if queries is None else queries
+        return in_threads(search, self.parts(queries))
+
+    def radii(self, points: Points, *ranks: int) -> np.ndarray:
+        """Each point's distance to its k-th nearest other row, one row for each k in `ranks`."""
+        radii = np.empty((len(ranks), len(points.rows)))
+
+        def record(found: Neighbourhoods) -> None:
+            radii[:, found.queries] = [found.radius(k) for k in ranks]
+
+        self.visit(points, max(ranks), record)
+        return radii
+
+
+def nearest_neighbours(values: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """The Euclidean distances to each row's k nearest other rows, and their positions.
+
+    The search is exact. Both arrays have shape (n, k), nearest first and earlier row first.
+    """
+    points = as_points(values)
+    n_rows = len(points.rows)
+    if not 1 <= k < n_rows:
+        raise ValueError(f"k must be from 1 to {n_rows - 1} for {n_rows} rows, not {k}.")
+    if not np.abs(points.table).max() < 1e150:
+        raise ValueError("Distances need finite values below 1e150. Encode and scale the table.")
+    distances, indices = np.empty((n_rows, k)), np.empty((n_rows, k), dtype=np.int64)
+
+    def record(found: Neighbourhoods) -> None:
+        entries = found.starts[:-1, None] + np.arange(k + 1)
+        is_other = found.positions[entries] != found.queries[:, None]
+        is_other[is_other.all(axis=1), -1] = False  # earlier twins crowded the row itself out
+        entries = entries[is_other].reshape(-1, k)
+        distances[found.queries] = np.sqrt(found.squared[entries])
+        indices[found.queries] = found.positions[entries]
+
+    Search().visit(points, k, record, tie=0.0)
+    return distances, indices

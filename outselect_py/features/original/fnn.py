@@ -1,0 +1,158 @@
+"""Neighbours in the order of R's FNN package, where a k-d tree's visits break the ties."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from odm.jit import kernel
+from outselect_py.features.neighbours import Neighbourhoods, Search
+from outselect_py.features.points import as_points, distinct_rows
+
+
+class Tree(NamedTuple):
+    """Node s splits its stretch of leaves just before leaf s. The root is `low[0]`."""
+
+    leaf_of_row: np.ndarray
+    axis: np.ndarray
+    cut: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+
+@kernel
+def _bring_forward(rows: np.ndarray, column: np.ndarray, left: int, limit: float) -> int:
+    """Swap the rows below `limit` to the front of rows[left:], and return where they end."""
+    right = len(rows) - 1
+    while True:
+        while left < len(rows) and column[rows[left]] < limit:
+            left += 1
+        while right >= left and column[rows[right]] >= limit:
+            right -= 1
+        if left > right:
+            return left
+        rows[left], rows[right] = rows[right], rows[left]
+
+
+@kernel
+def _split(columns: np.ndarray, rows: np.ndarray, cell: np.ndarray) -> tuple[int, float, int]:
+    """Rearrange a node's rows. Returns the axis, the cut and the size of the low child."""
+    longest = 0.0
+    for c in range(len(columns)):
+        longest = max(longest, cell[1, c] - cell[0, c])
+    axis, least, most = 0, 1.0, 0.0
+    for c in range(len(columns)):
+        if cell[1, c] - cell[0, c] >= (1 - 0.001) * longest:
+            low, high = np.inf, -np.inf
+            for row in rows:
+                low, high = min(low, columns[c, row]), max(high, columns[c, row])
+            if high - low > most - least:
+                axis, least, most = c, low, high
+    middle = (cell[0, axis] + cell[1, axis]) / 2
+    cut = min(max(middle, least), most)
+    below = _bring_forward(rows, columns[axis], np.int64(0), cut)
+    up_to = _bring_forward(rows, columns[axis], below, np.nextafter(cut, np.inf))
+    if middle != cut:
+        return axis, cut, 1 if middle < cut else len(rows) - 1
+    return axis, cut, min(max(len(rows) // 2, below), up_to)
+
+
+@kernel
+def _grow(columns: np.ndarray, box: np.ndarray, rows: np.ndarray, tree: Tree) -> None:
+    pending = [(0, len(rows), 0, box)]  # a stretch of leaves, its parent and its cell
+    while pending:
+        start, stop, parent, cell = pending.pop()
+        axis, cut, size = _split(columns, rows[start:stop], cell)
+        node = start + size
+        tree.axis[node], tree.cut[node] = axis, cut
+        (tree.high if 0 < parent == start else tree.low)[parent] = node
+        for side, first, last in ((1, start, node), (0, node, stop)):
+            if last - first > 1:
+                child = cell.copy()
+                child[side, axis] = cut
+                pending.append((first, last, node, child))
+
+
+def _tree(values: np.ndarray) -> Tree:
+    n_rows = len(values)
+    leaf_of_row, axis, low, high = np.zeros((4, n_rows), dtype=np.int64)
+    tree, rows = Tree(leaf_of_row, axis, np.zeros(n_rows), low, high), np.arange(n_rows)
+    _grow(values.T.copy(), np.array([values.min(axis=0), values.max(axis=0)]), rows, tree)
+    leaf_of_row[rows] = np.arange(n_rows)
+    return tree
+
+
+@kernel
+def _visit_number(tree: Tree, query: np.ndarray, row: int) -> int:
+    """How many leaves a search for `query` passes before it reaches `row`."""
+    leaf, node = tree.leaf_of_row[row], tree.low[0]
+    start, stop, earlier = 0, len(tree.cut), 0
+    while stop - start > 1:
+        low_first = query[tree.axis[node]] < tree.cut[node]
+        if leaf < node:
+            earlier += 0 if low_first else stop - node
+            stop, node = node, tree.low[node]
+        else:
+            earlier += node - start if low_first else 0
+            start, node = node, tree.high[node]
+    return earlier
+
+
+@kernel
+def _order_ties(
+    tree: Tree,
+    queries: np.ndarray,
+    starts: np.ndarray,
+    rows: np.ndarray,
+    squared: np.ndarray,
+    ranks: np.ndarray,
+) -> None:
+    """Put each run of equal distances that holds one of `ranks` into the order of the visits."""
+    visits = np.empty(ranks[-1] + 1, dtype=np.int64)
+    for q in range(len(queries)):
+        stop = starts[q]
+        for rank in ranks:
+            start = starts[q] + rank
+            if start < stop:
+                continue
+            stop = start + 1
+            while start > starts[q] and squared[start - 1] == squared[start]:
+                start -= 1
+            while stop < starts[q + 1] and squared[stop] == squared[start]:
+                stop += 1
+            room = min(stop, starts[q] + len(visits)) - start  # later places are never read
+            for entry in range(start, stop if stop - start > 1 else start):
+                row, slot = rows[entry], min(entry - start, room)
+                visit = _visit_number(tree, queries[q], row)
+                while slot and visits[slot - 1] > visit:
+                    if slot < room:
+                        visits[slot], rows[start + slot] = visits[slot - 1], rows[start + slot - 1]
+                    slot -= 1
+                if slot < room:
+                    visits[slot], rows[start + slot] = visit, row
+
+
+def find_neighbours(
+    values: np.ndarray,
+    search: Search,
+    ranks: Sequence[int],
+    use: Callable[[np.ndarray], np.ndarray] = lambda rows: rows[:, :0],
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's neighbour at each rank, its distance, and `use` of its whole list of them.
+
+    The nearest row is discarded, although with duplicates it need not be the row itself.
+    """
+    tree, distinct, k = _tree(values), distinct_rows(values), max(ranks)
+    ordered_ranks = np.unique([0, *ranks])
+
+    def record(found: Neighbourhoods) -> tuple[np.ndarray, ...]:
+        rows = found.batch.candidates[found.positions[: found.starts[-1]]]
+        _order_ties(tree, values[found.queries], found.starts, rows, found.squared, ordered_ranks)
+        first = found.starts[:-1, None]
+        lists = np.lib.stride_tricks.sliding_window_view(rows, k)[found.starts[:-1] + 1]
+        return found.queries, rows[first + ranks], np.sqrt(found.squared[first + ranks]), use(lists)
+
+    parts = search.visit(as_points(values), k, record, distinct.rows, tie=0.0)
+    queries, neighbours, distances, used = map(np.concatenate, zip(*parts, strict=True))
+    of_row = np.argsort(distinct.point_of_row[queries])[distinct.point_of_row]
+    return neighbours[of_row].T, distances[of_row].T, used[of_row]

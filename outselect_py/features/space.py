@@ -1,0 +1,224 @@
+"""One table under one scaling, and the costly work that its families share."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from outselect_py.features import kde
+from outselect_py.features.clustering import CORE_NEIGHBOURS, dbscan
+from outselect_py.features.columns import Scaling
+from outselect_py.features.dataset import Dataset
+from outselect_py.features.declaration import Undefined
+from outselect_py.features.linear import principal_axes, residual_axes
+from outselect_py.features.neighbours import Neighbourhoods, Search
+from outselect_py.features.points import TIE, Points, as_points
+from outselect_py.features.summaries import Ranked, overlap
+from outselect_py.features.threads import blocks, in_threads
+
+GRAPH_NEIGHBOURS = 5
+CLUSTER_DIMENSIONS = 10
+MOST_PLANES = 10
+MOST_TARGETS = 50
+
+
+class Survey(NamedTuple):
+    """What one pass over every point's neighbours leaves behind."""
+
+    reach: np.ndarray  # distance to the k-th neighbour
+    cluster_radii: np.ndarray  # distances to the two neighbours that DBSCAN asks about
+    graph: csr_array  # edges from one row of each point to all the rows of another
+    nearby_density: np.ndarray  # mean over the k neighbours, for each plane
+
+
+class Contrast(NamedTuple):
+    """A quantity on each group of rows: statistics, or sizes of overlaps, one row per fit."""
+
+    far: np.ndarray
+    not_far: np.ndarray
+    proxies: np.ndarray
+    not_proxies: np.ndarray
+    far_proxies: np.ndarray
+    outliers: np.ndarray = np.empty(0)
+    inliers: np.ndarray = np.empty(0)
+    most_extreme: np.ndarray = np.empty(0)  # as many rows as there are outliers
+    outlying_proxies: np.ndarray = np.empty(0)
+
+
+class Space:
+    """The documented definition. `original.OriginalSpace` overrides what R does otherwise.
+
+    `groups` are those that will be asked for, so that the survey gathers only what they need.
+    """
+
+    n_failed_planes = 0
+
+    def __init__(self, data: Dataset, scaling: str, groups: Sequence[str]) -> None:
+        self.data = data
+        self.groups = groups
+        self.scaling = data.scaling(scaling)
+        self.points = data.points(self.scaling)
+        self.counts = self.points.counts
+        self.mean = self.scaling.apply(data.columns.mean)
+        self.n_neighbours = data.n_neighbours(200)
+        self.graph_neighbours = min(GRAPH_NEIGHBOURS, data.n_rows - 1)
+        self.smallest_cluster = self.small_cluster_limit()
+
+    def small_cluster_limit(self) -> int:
+        return max(self.data.n_neighbours(50), CORE_NEIGHBOURS)
+
+    @cached_property
+    def search(self) -> Search:
+        return self.data.search(self.points)
+
+    @cached_property
+    def axes(self) -> np.ndarray:
+        return principal_axes(self.points, self.mean, MOST_PLANES + 1)
+
+    def scores(self, n_components: int) -> np.ndarray:
+        return self.points.project(self.mean, self.axes[:, :n_components])
+
+    @cached_property
+    def density(self) -> np.ndarray:
+        """The density at each point, one column for each plane of consecutive components."""
+        scores = self.scores(MOST_PLANES + 1)
+        if scores.shape[1] == 1:
+            return kde.density_on_line(scores[:, 0], self.counts)[:, None]
+        density = np.empty((len(scores), scores.shape[1] - 1))
+
+        def fill(first: int) -> None:
+            plane = scores[:, first : first + 2].T.copy()
+            plane /= np.abs(plane).max()  # only ratios are used, so the units are free
+            bandwidth = kde.plugin_bandwidth(plane, self.counts)
+            density[:, first] = kde.density_at_points(plane, self.counts, bandwidth)
+
+        in_threads(fill, range(density.shape[1]), worthwhile=len(scores) > 5000)
+        return density
+
+    @cached_property
+    def survey(self) -> Survey:
+        search, k, n_points = self.search, self.n_neighbours, len(self.counts)
+        density = self.density if "local_density" in self.groups else np.empty((n_points, 0))
+        ranks = (k, CORE_NEIGHBOURS, self.smallest_cluster)
+        radii, nearby = np.empty((3, n_points)), np.empty_like(density)
+
+        def record(found: Neighbourhoods) -> tuple[np.ndarray, csr_array]:
+            radii[:, found.queries] = [found.radius(rank) for rank in ranks]
+            if density.size:
+                nearby[found.queries] = found.links(k) @ density / k
+            return found.queries, found.links(self.graph_neighbours)
+
+        parts = search.visit(self.points, max(*ranks, self.graph_neighbours), record)
+        order = np.argsort(np.concatenate([queries for queries, _ in parts]))
+        graph = vstack([links for _, links in parts], format="csr")
+        return Survey(radii[0], radii[1:], graph[order], nearby)
+
+    @cached_property
+    def far(self) -> np.ndarray:
+        """The group of rows that are farthest from their k-th neighbour."""
+        return self.data.extremes(Ranked(self.survey.reach), self.data.n_proxies, largest=True)[0]
+
+    @cached_property
+    def clusters(self) -> np.ndarray:
+        """DBSCAN's label for each point, in at most ten dimensions."""
+        points, search = self.points, self.search
+        if self.data.n_columns > CLUSTER_DIMENSIONS:
+            points = as_points(self.scores(CLUSTER_DIMENSIONS), counts=self.counts)
+            core_radius, radius = search.radii(points, CORE_NEIGHBOURS, self.smallest_cluster)
+        else:
+            core_radius, radius = self.survey.cluster_radii
+        eps = np.average(radius, weights=self.counts) * (1 + TIE)
+        return dbscan(points, search, eps, core_radius)
+
+    @cached_property
+    def degrees(self) -> Ranked:
+        return Ranked(self.graph_neighbours + self.counts @ self.survey.graph / self.counts)
+
+    @cached_property
+    def degree_proxies(self) -> np.ndarray:
+        return self.data.extremes(self.degrees, self.data.n_proxies, largest=False)[0]
+
+    @cached_property
+    def components(self) -> np.ndarray:
+        """The weakly connected component of each point."""
+        from scipy.sparse.csgraph import connected_components
+
+        return connected_components(self.survey.graph, connection="weak")[1]
+
+    @cached_property
+    def density_contrast(self) -> Contrast:
+        return self.contrast(lambda fits: self.density[:, fits].T, self.density.shape[1])
+
+    @cached_property
+    def local_density_contrast(self) -> Contrast:
+        def local_density(fits: slice) -> np.ndarray:
+            density = self.density[:, fits]
+            return np.divide(
+                density, nearby[:, fits], np.zeros(density.shape), where=nearby[:, fits] != 0
+            ).T
+
+        nearby = self.survey.nearby_density
+        return self.contrast(local_density, nearby.shape[1])
+
+    def regression_columns(self) -> np.ndarray:
+        """The non-binary columns, those that vary most first, and no more than the rows bear."""
+        columns, n_rows = self.data.columns, self.data.n_rows
+        chosen = np.flatnonzero(~columns.is_binary)
+        if len(chosen) < 2:
+            chosen = np.arange(self.data.n_columns)
+        rounded_spread = np.log(columns.sd / self.scaling.spread)[chosen].round(9)
+        chosen = chosen[np.argsort(-rounded_spread, kind="stable")]
+        return (
+            chosen[: np.clip(n_rows // 10, 2, MOST_TARGETS)]
+            if n_rows < 10 * len(chosen)
+            else chosen
+        )
+
+    @cached_property
+    def residual_contrast(self) -> Contrast:
+        data, chosen = self.data, self.regression_columns()
+        points = data.points(Scaling(data.columns.mean, data.columns.sd))
+        if data.n_columns <= data.n_rows:
+            correlation = data.correlation[np.ix_(chosen, chosen)]
+        else:
+            correlation = np.atleast_2d(np.corrcoef(data.standardised.take()[:, chosen].T))
+        fitted = residual_axes(correlation, MOST_TARGETS)
+        if not fitted.size:
+            raise Undefined("Every column is a linear function of the others: no residual is left.")
+        axes = np.zeros((data.n_columns, fitted.shape[1]))
+        axes[chosen] = fitted
+        parts = []
+        for some in blocks(axes.shape[1], len(self.counts), least=5):
+            parts.append(self._contrast_residuals(points, axes[:, some]))
+        return _stack(parts)
+
+    def _contrast_residuals(self, points: Points, axes: np.ndarray) -> Contrast:
+        residuals = points.project(np.zeros(len(axes)), axes)
+        np.abs(residuals, out=residuals)
+        residuals[residuals < TIE] = 0
+        return self.contrast(lambda fits: residuals[:, fits].T, axes.shape[1], largest=True)
+
+    def contrast(
+        self, vectors: Callable[[slice], np.ndarray], n_fits: int, *, largest: bool = False
+    ) -> Contrast:
+        """Summarise each fit's values. Its proxies have the smallest, or else the largest."""
+        data, counts, far = self.data, self.counts, self.far
+
+        def summarise(fits: slice) -> Contrast:
+            ranked = Ranked(vectors(fits))
+            proxies = data.extremes(ranked, data.n_proxies, largest=largest)
+            groups = (far, counts - far, proxies, counts - proxies)
+            found = [*map(ranked.summarise, groups), overlap(proxies, far, counts)]
+            if data.is_outlier is not None:
+                most_extreme = data.extremes(ranked, data.n_outliers, largest=largest)
+                groups = (data.outliers, counts - data.outliers, most_extreme)
+                found += [*map(ranked.summarise, groups), overlap(proxies, data.outliers, counts)]
+            return Contrast(*found)
+
+        return _stack(in_threads(summarise, blocks(n_fits, 4 * len(counts)) or [slice(0)]))
+
+
+def _stack(parts: list[Contrast]) -> Contrast:
+    return Contrast(*map(np.concatenate, zip(*parts, strict=True)))
