@@ -54,6 +54,10 @@ class ODM(BaseEstimator):
     radius_ : the radius given to new observers.
     """
 
+    observers_: np.ndarray
+    radius_: float
+    _stream: Stream
+
     def __init__(
         self,
         radius: float | None = None,
@@ -124,7 +128,7 @@ class ODM(BaseEstimator):
 
         The observers are joined, and then `max_observers` and `n_observers` apply.
         """
-        models = (self, *others)
+        models: list[ODM] = [self, *others]
         for model in models:
             check_is_fitted(model)
             if (model.metric, model._columns()) != (self.metric, self._columns()):

@@ -2,8 +2,8 @@
 
 The tree is a balanced hierarchy of bounding boxes with up to `LANES` entries a node. A box
 widens when an observer moves and a full node splits, so no update needs a rebuild. It holds
-float32 copies of the observers, which only rule candidates out, with a margin for rounding.
-Every decision is then taken in float64, and a tie goes to the oldest observer.
+copies of the observers, as a rule in float32, which only rule candidates out, with a margin for
+rounding. Every decision is then taken in float64, and a tie goes to the oldest observer.
 
 Boxes rule out little in many dimensions, and a search then waits on memory. When that happens,
 several rows are measured against each leaf while it is in the cache, and their searches use
@@ -12,7 +12,7 @@ those bounds. The result is the same either way.
 A "length" is a squared Euclidean distance, or a plain Manhattan one.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,9 +31,13 @@ BLOCK_ROWS = 12
 ROOT, HEIGHT, USED = range(3)
 BLOCK_START, BLOCK_STOP, TRIALS, VISITS = range(4)
 _TRIAL_PERIOD = 512  # rows between tests of how well the boxes prune
-_EPSILON = float(np.finfo(np.float32).eps)
+EPSILON = float(np.finfo(np.float32).eps)
 _LARGEST = float(np.finfo(np.float32).max)
 _CLIP = 1e15  # clipping never lengthens a distance, and keeps float32 squares finite
+
+# A constant passed through these does not make numba compile the callee again for its value.
+_variable: Any = np.int64
+_flag: Any = np.bool_
 
 
 class Tree(NamedTuple):
@@ -50,6 +54,7 @@ class Tree(NamedTuple):
     split_space: tuple[np.ndarray, np.ndarray, np.ndarray]  # working memory of `_split`
     origin: np.ndarray  # planes hold (point - origin) * scale
     scale: float
+    epsilon: float  # of the planes' type
     manhattan: bool
 
 
@@ -84,8 +89,8 @@ class Rule(NamedTuple):
 
 
 @subroutine
-def _coarse(value: float, origin: float, scale: float) -> np.float32:
-    return np.float32(min(max((value - origin) * scale, -_CLIP), _CLIP))
+def _coarse(value: float, origin: float, scale: float) -> float:
+    return min(max((value - origin) * scale, -_CLIP), _CLIP)
 
 
 @subroutine
@@ -194,7 +199,7 @@ def build(tree: Tree, order: np.ndarray, leaf_size: int) -> None:
             _partition(tree.points, order, start, start + span // 2, min(start + span, count))
         span //= 2
 
-    level, node_size = np.int64(0), leaf_size
+    level, node_size = _variable(0), leaf_size
     while True:
         n_nodes = max(1, (count + node_size - 1) // node_size)
         for rank in range(n_nodes):
@@ -220,7 +225,7 @@ def _split(tree: Tree, node: int, level: int) -> None:
         lanes[lane], children[lane] = lane, tree.children[node, lane]
         for column in range(planes.shape[1]):
             centres[lane, column] = planes[node, column, lane] + planes[top, column, lane]
-    _partition(centres, lanes, np.int64(0), LANES // 2, len(lanes))
+    _partition(centres, lanes, _variable(0), LANES // 2, len(lanes))
 
     sibling = _new_node(tree, level)
     _clear(tree, node, level)
@@ -234,7 +239,7 @@ def _split(tree: Tree, node: int, level: int) -> None:
 def _insert(tree: Tree, point: int, neighbour: int) -> None:
     """Add a point to its neighbour's leaf, first splitting the full nodes from the top down."""
     while True:
-        node, level = tree.point_places[neighbour] // LANES, np.int64(0)
+        node, level = tree.point_places[neighbour] // LANES, _variable(0)
         if tree.sizes[node] < LANES:
             _attach(tree, node, level, point)
             return
@@ -245,11 +250,20 @@ def _insert(tree: Tree, point: int, neighbour: int) -> None:
 
 @subroutine
 def _length(rows: np.ndarray, row: int, points: np.ndarray, point: int, manhattan: bool) -> float:
-    total = 0.0
-    for column in range(rows.shape[1]):
+    def term(column: int) -> float:
         gap = rows[row, column] - points[point, column]
-        total += abs(gap) if manhattan else gap * gap
-    return total
+        return abs(gap) if manhattan else gap * gap
+
+    # Four sums run side by side on wide rows, in an order that is the same on any processor.
+    n_columns = rows.shape[1]
+    n_fours = n_columns // 4 if n_columns >= 16 else 0
+    total = second = third = fourth = 0.0
+    for four in range(n_fours):
+        total, second = total + term(4 * four), second + term(4 * four + 1)
+        third, fourth = third + term(4 * four + 2), fourth + term(4 * four + 3)
+    for column in range(4 * n_fours, n_columns):
+        total += term(column)
+    return (total + second) + (third + fourth)
 
 
 @subroutine
@@ -307,8 +321,8 @@ def _search(
     for column in range(rows.shape[1]):
         magnitude += abs(queries[slot, column])
     # Rounding the coordinates costs an absolute error, and summing them a relative one.
-    margin = 2 * _EPSILON * magnitude + 1e-18
-    stretch = tree.scale * (1 + _EPSILON * (rows.shape[1] + 2 * LANES))
+    margin = 2 * tree.epsilon * magnitude + 1e-18
+    stretch = tree.scale * (1 + EPSILON * (rows.shape[1] + 2 * LANES))
 
     reach, count, weight = _LARGEST, 0, 0
     height = tree.state[HEIGHT]
@@ -394,13 +408,13 @@ def observe(
     for row in range(len(rows)):
         if count == len(observers):
             return row, count
-        _search(tree, search, rows, row, no_weights, np.int64(1))
+        _search(tree, search, rows, row, no_weights, _variable(1))
         closest, length = search.found[0], search.lengths[0]
         distance = distances[row] = length if tree.manhattan else np.sqrt(length)
         if distance <= radii[closest]:
             population = populations[closest] = populations[closest] + 1
             if tree.manhattan or rule.inertia != 1:
-                length = _length(rows, row, means, closest, np.bool_(False))
+                length = _length(rows, row, means, closest, _flag(False))
             if length > 0 or distance > 0:
                 scatters[closest] += length * (population - 1) / population
                 for column in range(rows.shape[1]):

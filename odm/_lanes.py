@@ -25,12 +25,13 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, *indices: 
     return cgutils.get_item_pointer(context, builder, array_type, struct, padded)
 
 
-def _load(builder: Any, address: Any, vector_type: Any = _FLOATS) -> Any:
+def _load(builder: Any, address: Any, vector_type: Any) -> Any:
     return builder.load(builder.bitcast(address, vector_type.as_pointer()), align=4)
 
 
 def _broadcast(builder: Any, value: Any) -> Any:
-    single = builder.insert_element(_FLOATS(None), value, ir.IntType(32)(0))
+    vector_type = ir.VectorType(value.type, LANES)
+    single = builder.insert_element(vector_type(None), value, ir.IntType(32)(0))
     return builder.shuffle_vector(single, single, _INTEGERS(None))
 
 
@@ -44,6 +45,7 @@ def _measurer(*, boxes: bool, manhattan: bool) -> Callable[..., None]:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         gaps, level, planes, node, queries, slot = arguments
         gaps_type, _, planes_type, _, queries_type, _ = signature.args
+        vector_type = ir.VectorType(context.get_value_type(planes_type.dtype), LANES)
         shape = context.make_array(queries_type)(context, builder, queries).shape
         n_columns = builder.extract_value(shape, 1)
 
@@ -51,12 +53,12 @@ def _measurer(*, boxes: bool, manhattan: bool) -> Callable[..., None]:
             value = builder.load(_address(context, builder, queries_type, queries, slot, column))
             value = _broadcast(builder, value)
             low = _address(context, builder, planes_type, planes, node, column)
-            gap = builder.fsub(_load(builder, low), value)
+            gap = builder.fsub(_load(builder, low, vector_type), value)
             if boxes:
                 after = builder.add(node, node.type(1))
                 high = _address(context, builder, planes_type, planes, after, column)
-                gap = _larger(builder, gap, builder.fsub(value, _load(builder, high)))
-                gap = _larger(builder, gap, _FLOATS(None))
+                gap = _larger(builder, gap, builder.fsub(value, _load(builder, high, vector_type)))
+                gap = _larger(builder, gap, vector_type(None))
             elif manhattan:
                 gap = _larger(builder, gap, builder.fneg(gap))
             if not manhattan:
@@ -64,7 +66,7 @@ def _measurer(*, boxes: bool, manhattan: bool) -> Callable[..., None]:
             builder.store(builder.fadd(builder.load(total), gap, flags=["contract"]), total)
 
         # Two running sums, because each addition has to wait for the one before it.
-        even, odd = (cgutils.alloca_once_value(builder, _FLOATS(None)) for _ in range(2))
+        even, odd = (cgutils.alloca_once_value(builder, vector_type(None)) for _ in range(2))
         zero, one, two = map(n_columns.type, range(3))
         last = builder.sub(n_columns, one)
         with cgutils.for_range_slice(builder, zero, last, two) as (column, _):
@@ -73,6 +75,8 @@ def _measurer(*, boxes: bool, manhattan: bool) -> Callable[..., None]:
         with builder.if_then(builder.trunc(n_columns, ir.IntType(1))):
             add_column(even, last)
         total = builder.fadd(builder.load(even), builder.load(odd))
+        if vector_type != _FLOATS:
+            total = builder.fptrunc(total, _FLOATS)
         target = _address(context, builder, gaps_type, gaps, level)
         builder.store(total, builder.bitcast(target, _FLOATS.as_pointer()), align=4)
         return context.get_dummy_value()
@@ -91,8 +95,7 @@ manhattan_to_points = _measurer(boxes=False, manhattan=True)
 manhattan_to_boxes = _measurer(boxes=True, manhattan=True)
 
 
-@intrinsic
-def smallest_lane(_: Any, gaps: Any, level: Any) -> Any:
+def _smallest_lane(_: Any, gaps: Any, level: Any) -> Any:
     """Find the least of `gaps[level]`, to within `LANES` units in the last place."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -109,3 +112,6 @@ def smallest_lane(_: Any, gaps: Any, level: Any) -> Any:
         return builder.zext(lane, context.get_value_type(types.intp))
 
     return types.intp(gaps, types.intp), generate
+
+
+smallest_lane: Callable[..., int] = intrinsic(_smallest_lane)

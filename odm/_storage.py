@@ -36,10 +36,11 @@ def write(path: PathLike, coreset: Coreset, details: dict[str, Any]) -> None:
     manifest = {"format": FORMAT, "version": VERSION, **details}
     text = json.dumps(manifest, default=lambda number: number.item())
     arrays: dict[str, Any] = {"manifest": np.frombuffer(text.encode(), np.uint8)}
+    arrays |= coreset.arrays()
     path = Path(path)
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         draft = Path(folder, "coreset.npz")
-        np.savez(draft, **arrays, **coreset.arrays())
+        np.savez(draft, **arrays)
         draft.replace(path)
 
 

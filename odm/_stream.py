@@ -85,7 +85,10 @@ class Stream:
 
     def _observe(self, rows: np.ndarray, labels: np.ndarray) -> int:
         settings = self.settings
-        rule = Rule(settings.radius, self._least_radius, settings.expansion, settings.inertia)
+        # Radii that a budget is to set stay at zero until it binds, so that all of it is used.
+        waiting = settings.budget is not None and not (settings.radius or self._least_radius)
+        expansion = 0.0 if waiting else settings.expansion
+        rule = Rule(settings.radius, self._least_radius, expansion, settings.inertia)
         distances = np.empty(len(rows))
         n_done, self._count = _kernels.observe(
             self._tree,
