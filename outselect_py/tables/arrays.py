@@ -74,6 +74,8 @@ def table_among(objects: Mapping[str, Any], name: str | None) -> pd.DataFrame:
         raise TableError(f"It holds {listing(objects) or 'nothing'}. Name a table with --sheet.")
 
     table = objects[name]
+    if not hasattr(table, "shape"):
+        raise TableError("What it holds is not a table. Save a data frame or a matrix.")
     is_vector = isinstance(table, np.ndarray) and table.ndim == 1 and not table.dtype.names
     grid = as_grid(table[:, np.newaxis] if is_vector else table)
     frame = table if isinstance(table, pd.DataFrame) else _named(grid)

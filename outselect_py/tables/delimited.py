@@ -64,7 +64,7 @@ def read_delimited(path: Path, options: ReadOptions) -> pd.DataFrame:
 
 def _read(whole: _Body, options: ReadOptions) -> pd.DataFrame:
     lines = _head_lines(whole.lines())
-    if any("\0" in line for line in lines):
+    if "\0" in "".join(lines[:2]):
         raise UnicodeError
     delimiter = options.delimiter or _find_delimiter(lines)
     numbered = list(_parse(lines, delimiter))
@@ -98,8 +98,9 @@ def _head_lines(lines: Iterator[str]) -> list[str]:
 
 def _parse(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """Each row, after the number of the line on which it ends."""
-    source = (line.strip() for line in lines) if delimiter == " " else lines
-    reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True)
+    if delimiter == " ":
+        lines = ("" if line.startswith("#") else line.strip() for line in lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     return ((reader.line_num, row) for row in reader)
 
 

@@ -44,7 +44,7 @@ class Encoder:
     def transform(self, X: Any) -> np.ndarray:
         """Encode many rows, or one given as a Series, dict or 1-D array."""
         # A Series is a row, unless the table had just the one column.
-        is_column = len(self.names) == 1 and isinstance(X, pd.Series)
+        is_column = isinstance(X, pd.Series) and len(self.names) == 1 and self.names[0] not in X
         grid = as_table(X, allow_row=not is_column)
         positions = self._locate(grid)
         values, unread = _measure(grid, dict(zip(positions, self.coders.values(), strict=True)))

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from outselect_py.tables import dates, numbers
 from outselect_py.tables.errors import TableError
 from outselect_py.tables.options import ReadOptions
-from outselect_py.tables.text import as_mask, as_text, matches, spread_sample, tidy
+from outselect_py.tables.text import as_mask, as_text, is_one_of, matches, spread_sample, tidy
 
 # A column is of a kind when this share of its cells are. The others count as missing.
 _MAJORITY = 0.8
@@ -32,10 +32,15 @@ def holds_numbers(dtype: object) -> bool:
 @dataclass(frozen=True)
 class Numbers:
     decimal: str = "."
+    unit: str = ""
     noun = "number"
 
     def parse(self, text: pa.Array) -> pd.Series:
-        return pd.Series(numbers.parse_numbers(text, self.decimal))
+        values = numbers.parse_numbers(numbers.without_unit(text, self.unit), self.decimal)
+        # A column that was fitted as booleans may come back as text.
+        for value, word in enumerate(("false", "true")):
+            values[is_one_of(text, frozenset({word}))] = value
+        return pd.Series(values)
 
     def measure(self, column: pd.Series) -> np.ndarray:
         if column.dtype.kind in "biuf":
@@ -44,11 +49,10 @@ class Numbers:
         values = numbers.plain_numbers(text) if self.decimal == "." else None
         if values is not None:
             return values
-        values = numbers.parse_numbers(tidy(text), self.decimal)
+        values = self.parse(tidy(text)).to_numpy(copy=True)
         if column.dtype == object:
             # Real numbers among the text have no spelling to get wrong.
-            is_number = np.array([isinstance(cell, float | bool | np.bool_) for cell in column])
-            values = values.copy()
+            is_number = np.array([isinstance(cell, float) for cell in column])
             values[is_number] = column[is_number].to_numpy(dtype=float)
         return values
 
@@ -137,10 +141,12 @@ class _Spellings:
             return Dates(order == "day-first" if order else dates.is_day_first(present, name))
         if matches(sample, dates.DURATION).mean() >= _MAJORITY:
             return Durations()
+        unit = numbers.shared_unit(sample)
+        present, sample = numbers.without_unit(present, unit), numbers.without_unit(sample, unit)
         if np.isnan(numbers.parse_numbers(sample, ".")).all():
             return None
 
-        kind = Numbers(self.options.decimal or self._decimal_of(present, sample, name))
+        kind = Numbers(self.options.decimal or self._decimal_of(present, sample, name), unit)
         values = numbers.parse_numbers(present, kind.decimal)
         unread = np.isnan(values)
         if 1 - unread.mean() >= _MAJORITY:

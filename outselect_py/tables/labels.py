@@ -8,7 +8,7 @@ import pandas as pd
 from outselect_py.tables import frames
 from outselect_py.tables.encoding import as_table
 from outselect_py.tables.errors import TableError, counted, listing
-from outselect_py.tables.text import distinct_levels
+from outselect_py.tables.text import as_text, distinct_levels
 
 _OUTLIER = {"1", "y", "t", "o", "outlier", "anomaly", "anomalous", "abnormal", "fraud", "attack"}
 _INLIER = {"0", "n", "f", "inlier", "normal", "nominal", "regular", "benign", "ok"}
@@ -33,7 +33,7 @@ def split_labels(X: Any, y: Any) -> tuple[Any, np.ndarray | None]:
             f"There are {counted(len(mask), 'label')} for {counted(len(grid), 'row')}. "
             "Give one label per row."
         )
-    return frames.drop_columns(grid, _source_column(grid, y)), mask
+    return frames.drop_columns(grid, _copies_of(y, grid)), mask
 
 
 def outlier_mask(labels: Any) -> np.ndarray:
@@ -57,9 +57,20 @@ def outlier_mask(labels: Any) -> np.ndarray:
     return np.array([word in _OUTLIER for word in words], dtype=bool)[places]
 
 
-def _source_column(grid: frames.Grid, y: Any) -> list[int]:
-    """Where `y` came from, if it is a Series that was taken from the table and left in it."""
-    name = getattr(y, "name", None)
-    if not isinstance(grid, pd.DataFrame) or not isinstance(name, str) or name not in grid.columns:
+def _copies_of(y: Any, grid: frames.Grid) -> list[int]:
+    """The named columns that the labels were taken from, and that were left in the table."""
+    if not isinstance(grid, pd.DataFrame) or not frames.has_names(grid):
         return []
-    return frames.find_columns(grid, name)
+    name = getattr(y, "name", None)
+    if isinstance(name, str) and name in grid.columns:
+        return frames.find_columns(grid, name)
+    labels = pd.Series(np.ravel(y))
+    return [
+        position
+        for position, (_, column) in enumerate(grid.items())
+        if _same_cells(column.iloc[:20], labels.iloc[:20]) and _same_cells(column, labels)
+    ]
+
+
+def _same_cells(first: pd.Series, second: pd.Series) -> bool:
+    return as_text(first).equals(as_text(second))

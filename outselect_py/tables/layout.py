@@ -70,11 +70,13 @@ def find_layout(head: Sequence[Row], width: int, header: bool | None) -> Layout:
     measured = [j for j, cells in enumerate(zip(*body, strict=True)) if _mostly_values(cells)]
     used = [j for j, cells in enumerate(zip(*body, strict=True)) if any(cells)]
 
-    start = next((n for n, row in rows.items() if not _is_title(row, used)), min(rows))
-    later = {number: row for number, row in rows.items() if number > start}
+    titles = (n for n, row in rows.items() if _is_title(row, used, _is_set_apart(rows, n)))
+    start = min(rows.keys() - titles, default=min(rows))
+    below = [number for number in rows if number > start]
+    later = [rows[number] for number in below]
     names = list(head[start])
     # R's write.table gives the column of row names no header cell.
-    if len(names) == width - 1 and any(head[number][-1] for number in later if head[number]):
+    if len(names) == width - 1 and any(head[number][-1] for number in below):
         names.insert(0, "")
     if len(names) < width - 1 or not is_blank(names[width:]):
         raise TableError(
@@ -83,16 +85,13 @@ def find_layout(head: Sequence[Row], width: int, header: bool | None) -> Layout:
             "--skip-rows."
         )
     if header is None:
-        header = len(head[start]) != width or _is_header(rows[start], [*later.values()], measured)
-    if not header:
-        return Layout(None, start)
-    second = next(iter(later), None)
-    if second is not None and _is_second_header(later[second], measured):
-        raise TableError(
-            f"It has two header rows; the second has {listing(filter(None, later[second]), 3)}. "
-            f"Delete one, or pass --skip-rows {second} to take the names from the second."
-        )
-    return Layout(names[:width], start + 1)
+        header = len(head[start]) != width or _is_header(rows[start], later, measured)
+        if header and later and _is_second_header(later[0], later[1:], measured):
+            raise TableError(
+                f"It seems to have a second header row, {listing(later[0], 3)}. Delete one of the "
+                f"two, or pass --skip-rows {below[0]} to use the second, or --header if it is data."
+            )
+    return Layout(names[:width], start + 1) if header else Layout(None, start)
 
 
 def build_frame(cells: pa.Table, names: list[str] | None) -> pd.DataFrame:
@@ -123,37 +122,54 @@ def _mostly_values(cells: Sequence[str]) -> bool:
     return sum(map(is_value, present)) > len(present) / 2
 
 
-def _is_title(row: Row, used: list[int]) -> bool:
+def _is_set_apart(rows: dict[int, list[str]], number: int) -> bool:
+    """Whether a blank line and then another line of words follow."""
+    return number + 1 not in rows and not any(map(is_value, rows.get(number + 2, "0")))
+
+
+def _is_title(row: Row, used: list[int], is_set_apart: bool) -> bool:
     """A line of words that leaves most of the table's columns empty."""
     filled = [cell for cell in row if cell]
-    if len(used) < 2 or all(map(is_value, filled)):
+    if all(map(is_value, filled)):
         return False
+    if len(used) < 2:
+        return is_set_apart or row[0].startswith(("# ", "sep="))
     if len(filled) == 1:
         return bool(row[0]) or len(used) > 2
     is_setting = filled[0].endswith(":") and len(filled) < len(used)
     return is_caption(row) or is_setting or len(filled) <= len(used) / 2
 
 
-def _is_second_header(row: Row, measured: list[int]) -> bool:
-    """Whether a row, such as one of units, has words over most numbers and no number at all."""
-    cells = [row[j] for j in measured if j < len(row)]
-    words = {cell for cell in cells if _says_something(cell)}
-    return len(words) > 1 and not any(map(is_value, row))
-
-
 def _is_header(row: Row, later: list[list[str]], measured: list[int]) -> bool:
     if not measured:
-        recurring = [any(cell in other[j : j + 1] for other in later) for j, cell in enumerate(row)]
-        return sum(recurring) <= len(row) / 2
-    over_values = [row[j] for j in measured]
-    if any(_says_something(cell) and not is_value(cell) for cell in over_values):
+        return _count_recurring(row, later) <= len(row) / 2
+    names = [row[j] for j in measured if _says_something(row[j])]
+    words = [name for name in names if not is_value(name)]
+    if words and len(words) >= len(names) / 2:
         return True
     # Names that are numbers: pandas' 0, 1, 2, or years and wavelengths.
-    names = [cell for cell in over_values if cell]
-    if names == [str(number) for number in range(max(len(names), 2))] and len(names) == 2:
-        return not any(names == other[-2:] for other in later)
-    others = ([other[j] for j in measured if j < len(other)] for other in later)
-    return _is_series(names) and not any(map(_is_series, others))
+    others = [[other[j] for j in measured if j < len(other)] for other in later]
+    if names == ["0", "1"]:
+        return not any(other[-1:] in (["0"], ["1"]) for other in others)
+    if _is_series([name for name in names if is_value(name)]) and not any(map(_is_series, others)):
+        return True
+    if words:
+        raise TableError(
+            f"Its first row has {words[0]!r} among numbers, so it may be a header or data. "
+            "Pass --header or --no-header."
+        )
+    return False
+
+
+def _is_second_header(row: Row, later: list[list[str]], measured: list[int]) -> bool:
+    """Whether a row, such as one of units, has words above numbers and is like no later row."""
+    has_words = any(_says_something(row[j]) for j in measured if j < len(row))
+    return has_words and not any(map(is_value, row)) and not _count_recurring(row, later)
+
+
+def _count_recurring(row: Row, later: list[list[str]]) -> int:
+    filled = [(j, cell) for j, cell in enumerate(row) if _says_something(cell)]
+    return sum(any(cell in other[j : j + 1] for other in later) for j, cell in filled)
 
 
 def _is_series(cells: Row) -> bool:
@@ -170,7 +186,7 @@ def _is_blank_row(cells: pa.Table, row: int) -> bool:
 
 def _without_footer(cells: pa.Table) -> pa.Table:
     if cells.num_columns == 1:
-        return cells
+        return cells.filter(~as_mask(pc.utf8_is_space(cells.column(0))))
     last = _last_filled_row(cells.columns[1:])
     # Past it, only the first column says anything.
     for row in reversed(range(last + 1, _last_filled_row(cells.columns[:1]) + 1)):

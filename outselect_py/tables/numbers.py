@@ -9,6 +9,7 @@ from outselect_py.tables.text import PLAIN_NUMBER, as_mask, keep_where, matches
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 _GROUP_MARKS = f"{_SPACES}'\N{RIGHT SINGLE QUOTATION MARK}"
 _CURRENCY = "R\\$|US\\$|[$€£¥₹]|USD|EUR|GBP|CHF"
+_WITH_UNIT = rf"^[-+\d.,]*\d[{_SPACES}]?(?P<unit>[\pL°][\pL°/²³]{{0,7}})$"
 _INFINITY = r"[-+]?(?i:inf|infinity)"
 
 # Applied in order, these leave a sign, digits and marks.
@@ -59,6 +60,16 @@ def shown_decimal(text: pa.Array) -> str | None:
     return None if with_comma == with_point else "," if with_comma > with_point else "."
 
 
+def shared_unit(text: pa.Array) -> str:
+    """The unit after the numbers, as in 12 kg, if most cells have one and it is always the same."""
+    units = pc.extract_regex(text, _WITH_UNIT).drop_null().field("unit")
+    return units[0].as_py() if len(units) > len(text) / 2 and len(units.unique()) == 1 else ""
+
+
+def without_unit(text: pa.Array, unit: str) -> pa.Array:
+    return pc.replace_substring_regex(text, rf"[{_SPACES}]*\Q{unit}\E$", "") if unit else text
+
+
 def _other_mark(decimal: str) -> str:
     return "," if decimal == "." else "."
 
@@ -66,6 +77,7 @@ def _other_mark(decimal: str) -> str:
 def _undress(text: pa.Array) -> pa.Array:
     if matches(text.drop_null(), r"-?[\d.,]+").all():
         return text
+    text = pc.utf8_normalize(text, "NFKC")
     for pattern, replacement in _UNDRESS:
         text = pc.replace_substring_regex(text, pattern, replacement)
     return text

@@ -3,6 +3,7 @@
 import json
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,7 @@ def write_rds(frame: pd.DataFrame, path: Path, metadata: Mapping[str, object]) -
         is_object=True,
         attributes=converter.convert_to_r_attributes(attributes),
     )
-    rdata.unparser.unparse_file(path, converter.convert_to_r_data(table))
+    rdata.unparser.unparse_file(path, replace(converter.convert_to_r_data(None), object=table))
 
 
 def _convert(node: RObject | None) -> Any:

@@ -1,12 +1,13 @@
 """Excel and OpenDocument workbooks, read as text cells like the CSV file they would export."""
 
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 from python_calamine import CalamineSheet, CalamineWorkbook
 
 from outselect_py.tables.errors import TableError, listing
-from outselect_py.tables.layout import HEAD_ROWS, build_frame, find_layout, rows_to_cells
+from outselect_py.tables.layout import HEAD_ROWS, build_frame, find_layout, is_blank, rows_to_cells
 from outselect_py.tables.limits import MIN_ROWS
 from outselect_py.tables.options import ReadOptions
 
@@ -18,19 +19,21 @@ def read_spreadsheet(path: Path, options: ReadOptions) -> pd.DataFrame:
     rows = [[_spell(cell) for cell in row] for row in cells]
     width = len(rows[0]) if rows else 0
     layout = find_layout(rows[:HEAD_ROWS], width, options.header)
-    return build_frame(rows_to_cells(rows[layout.first_row :], width), layout.names)
+    body = (row for row in rows[layout.first_row :] if not is_blank(row))
+    return build_frame(rows_to_cells(body, width), layout.names)
 
 
 def _choose_sheet(workbook: CalamineWorkbook, name: str | None) -> CalamineSheet:
     names = workbook.sheet_names
-    if name is None:
-        # A cover or notes sheet often comes before the data.
-        sheets = map(workbook.get_sheet_by_name, names)
-        tables = (sheet for sheet in sheets if sheet.height >= MIN_ROWS)
-        return next(tables, None) or workbook.get_sheet_by_index(0)
-    if name not in names:
+    if name is not None and name not in names:
         raise TableError(f"It has no sheet {name!r}. Its sheets are {listing(names)}.")
-    return workbook.get_sheet_by_name(name)
+    load = partial(workbook.get_sheet_by_name, load_merged_cells=False)
+    if name is not None:
+        return load(name)
+    # A cover or notes sheet often comes before the data.
+    return next((sheet for sheet in map(load, names) if sheet.height >= MIN_ROWS), None) or load(
+        names[0]
+    )
 
 
 def _spell(cell: object) -> str:

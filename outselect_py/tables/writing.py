@@ -22,7 +22,7 @@ from outselect_py.tables.text import as_mask, as_text, matches
 Metadata = Mapping[str, str | int | float]
 
 _BATCH_CELLS = 2_000_000
-_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+_FORMULA = r"^\s*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}]|^[\t\r]"
 # These begin with a sign, yet no spreadsheet runs them.
 _HARMLESS = rf" *(-+|[-+][$€£¥]?({number_pattern('.')}|{number_pattern(',')}) ?[%$€£]?) *"
 
@@ -113,14 +113,7 @@ def _write_delimited(batches: Iterator[pd.DataFrame], path: Path, delimiter: str
 
 def _lines(columns: list[pd.Series], delimiter: str) -> pa.Buffer:
     # pyarrow's own CSV writer quotes every text cell, and so every number that was read as text.
-    cells = [
-        as_text(column)
-        if column.dtype.kind in "biuf"
-        else _escape(
-            as_text(column.astype("string") if column.dtype.kind in "mM" else column), delimiter
-        )
-        for column in columns
-    ]
+    cells = [_spell(column, delimiter) for column in columns]
     # A row of one empty cell must not become a blank line.
     empty = '""' if len(cells) == 1 else ""
     lines = pc.binary_join_element_wise(
@@ -128,6 +121,14 @@ def _lines(columns: list[pd.Series], delimiter: str) -> pa.Buffer:
     )
     ended = pc.binary_join_element_wise(lines, _large(""), _large("\n"))
     return ended.buffers()[2][: pc.sum(pc.binary_length(ended)).as_py()]
+
+
+def _spell(column: pd.Series, delimiter: str) -> pa.Array:
+    if column.dtype.kind in "biuf":
+        return as_text(column)
+    # Arrow would write a duration as a bare count, and pad every time with zeros.
+    spelled = column.astype("string") if column.dtype.kind in "mM" else column
+    return _escape(as_text(spelled), delimiter)
 
 
 def _escape(text: pa.Array, delimiter: str) -> pa.Array:

@@ -1,0 +1,162 @@
+import csv
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from outselect_py.tables import TableError, encode, read_cells, read_table
+
+
+def text_of(frame, **options):
+    return frame.to_csv(**{"index": False, "lineterminator": "\n"} | options)
+
+
+def with_line(frame, number, line):
+    lines = text_of(frame).splitlines()
+    lines.insert(number, line)
+    return "\n".join(lines)
+
+
+FORMS = {
+    "semicolons and decimal commas": lambda f: text_of(f, sep=";", decimal=","),
+    "quoted decimal commas": lambda f: text_of(f, decimal=","),
+    "tabs": lambda f: text_of(f, sep="\t"),
+    "bars": lambda f: text_of(f, sep="|"),
+    "byte-order mark": lambda f: "\ufeff" + text_of(f, quoting=csv.QUOTE_ALL),
+    "Windows line ends": lambda f: text_of(f, lineterminator="\r\n"),
+    "old Mac line ends": lambda f: text_of(f, lineterminator="\r"),
+    "title": lambda f: "Sales, by month\r\n\r\nExported: 2024-01-01\r\n" + text_of(f),
+    "padded title": lambda f: "Sales,,,,,\n,,,,,\n" + text_of(f) + ",,,,,\n",
+    "comments": lambda f: "# made by hand\n" + with_line(f, 9, "# checked to here"),
+    "separator line": lambda f: "sep=;\n" + text_of(f, sep=";"),
+    "footnote": lambda f: text_of(f) + "\nSource: our shop\n",
+    "padded footnote": lambda f: text_of(f) + "Source: our shop,,,,,\n",
+    "blank lines": lambda f: "\n" + text_of(f).replace("\n", "\n\n"),
+    "line of spaces": lambda f: with_line(f, 7, "   "),
+    "padding": lambda f: text_of(f, sep=";", quoting=csv.QUOTE_NONNUMERIC).replace(";", " ; "),
+    "trailing delimiters": lambda f: text_of(f).replace("\n", ",\n"),
+    "trailing delimiters below": lambda f: text_of(f).replace("\n", ",\n").replace(",\n", "\n", 1),
+    "repeated header": lambda f: text_of(f[:20]) + text_of(f[20:]),
+    "saved index": lambda f: text_of(f.set_axis(np.arange(40) * 7 % 41), index=True),
+    "R row names": lambda f: text_of(f, index=True, index_label=False),
+    "day first": lambda f: text_of(f, date_format="%d/%m/%Y"),
+    "month names": lambda f: text_of(f, date_format="%d-%b-%y"),
+    "missing marker": lambda f: text_of(f, na_rep="n/a"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_an_untidy_file_gives_the_clean_result(mixed, save, form):
+    table, expected = encode(save(FORMS[form](mixed))), encode(mixed)
+    assert table.sources == expected.sources
+    assert_array_equal(table.values, expected.values)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda f: text_of(f, header=False),
+        lambda f: text_of(f, header=False, sep=";", decimal=","),
+        lambda f: "\ufeff" + text_of(f, header=False),
+        lambda f: text_of(f, header=[0, 1, 2]),
+        lambda f: text_of(f, header=[2021, 2022, 2023]),
+        lambda f: text_of(f, header=[0, 1, 2], index=True),
+        lambda f: f.to_string(index=False, header=False),
+        lambda f: "# a b c\n" + text_of(f, header=False, sep=" ", float_format="%.18e"),
+    ],
+)
+def test_no_row_is_lost_to_or_gained_from_a_header(numeric, save, write):
+    assert_array_equal(encode(save(write(numeric))).values, numeric)
+
+
+@pytest.mark.parametrize("above", ["", "Report\n\n"])
+@pytest.mark.parametrize("decimal", ".,")
+def test_one_column(numeric, save, above, decimal):
+    table = read_table(save(above + text_of(numeric[["length"]], sep=";", decimal=decimal)))
+    pd.testing.assert_frame_equal(table, numeric[["length"]])
+
+
+def test_other_columns_show_that_a_point_groups_thousands(save):
+    table = read_table(save("price;sold\n1,5;1.234\n2,25;987\n"))
+    assert table.to_numpy().tolist() == [[1.5, 1234], [2.25, 987]]
+
+
+def test_a_row_of_empty_cells_keeps_its_place(numeric, save):
+    assert len(read_table(save(with_line(numeric, 4, ",,")))) == 41
+
+
+def test_types(mixed, save):
+    table = read_table(save(text_of(mixed.assign(code=2**62 + 1))))
+    assert [dtype.kind for dtype in table.dtypes] == list("ffiObMi")
+    assert table["code"][0] == 2**62 + 1
+
+
+def test_cells_are_as_the_file_has_them(save):
+    rows = [["00123", "12345678901234567891", "n/a", "3 Jan 2024", " a\nb"], list("12345")]
+    cells = read_cells(
+        save('a,a,b,c,d\n00123,12345678901234567891,n/a,3 Jan 2024," a\nb"\n1,2,3,4,5')
+    )
+    assert list(cells.columns) == list("aabcd")
+    assert cells.to_numpy().tolist() == rows
+
+
+def test_compressed(numeric, tmp_path):
+    path = tmp_path / "table.csv.gz"
+    path.write_bytes(gzip.compress(text_of(numeric).encode()))
+    pd.testing.assert_frame_equal(read_table(path), numeric)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_other_encodings_are_asked_for_and_then_read(mixed, save, encoding):
+    path = save(text_of(mixed), encoding=encoding)
+    with pytest.raises(TableError, match=f"--encoding.*{encoding}"):
+        read_table(path)
+    assert read_table(path, encoding=encoding)["city"].tolist() == mixed["city"].tolist()
+
+
+def test_a_foreign_byte_far_down_is_noticed(save):
+    with pytest.raises(TableError, match="--encoding"):
+        read_table(save("a,b\n" + "1,x\n" * 9000 + "2,é\n", encoding="cp1252"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "options", "first_row"),
+    [
+        ("a;b\n1.234;1\n987;2\n", "--decimal", {"decimal": ","}, [1234, 1]),
+        ("a;b\n1,234;1\n987;2\n", "--decimal", {"decimal": ","}, [1.234, 1]),
+        ("1,oops,3,9\n4,5,6,1\n7,8,2,1\n", "--no-header", {"header": False}, [1, "oops", 3, 9]),
+        ("a,b\nkg,cm\n1,2\n3,4\n5,6\n", "--skip-rows 1", {"skip_rows": 1}, [1, 2]),
+        (
+            "a,b\n01/02/2024,1\n03/04/2024,2\n",
+            "--date-order",
+            {"date_order": "day-first"},
+            [pd.Timestamp("2024-02-01"), 1],
+        ),
+    ],
+)
+def test_doubt_is_settled_by_an_option_not_a_guess(save, text, message, options, first_row):
+    with pytest.raises(TableError, match=message):
+        read_table(save(text))
+    assert read_table(save(text), **options).iloc[0].tolist() == first_row
+
+
+@pytest.mark.parametrize(
+    ("number", "line", "message"),
+    [
+        (12, "1,2", "Line 13 has 2 cells"),
+        (12, "1,2,3,4", "Line 13 has 4 cells"),
+        (12, '1,2,"3', "never closes"),
+        (41, "Total,9,9", "row of totals"),
+    ],
+)
+def test_a_broken_line_is_refused(numeric, save, number, line, message):
+    with pytest.raises(TableError, match=message):
+        read_table(save(with_line(numeric, number, line)))
+
+
+@pytest.mark.parametrize("text", ["", "\n \n", ",,\n,,\n", "a,b\n"])
+def test_empty_files(save, text):
+    with pytest.raises(TableError, match="empty"):
+        encode(save(text))
