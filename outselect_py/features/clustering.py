@@ -23,7 +23,7 @@ def dbscan(points: Points, search: Search, eps: float, core_radius: np.ndarray) 
     core_counts = points.counts * is_core
     for queries in (np.flatnonzero(is_core), np.flatnonzero(~is_core)):
         for part in search.parts(queries) if len(queries) else ():
-            batch = search.batch(part, core_counts, CORE_NEIGHBOURS)
+            batch = search.batch(part, core_counts, wide=True)
             link_within(points, batch, eps * eps, is_core, parents)
     while not np.array_equal(parents, grandparents := parents[parents]):
         parents = grandparents

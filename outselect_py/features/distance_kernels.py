@@ -216,18 +216,25 @@ def link_within(
     for group in range(len(batch.query_starts) - 1):
         asking = batch.queries[batch.query_starts[group] : batch.query_starts[group + 1]]
         chosen = batch.candidates[batch.candidate_starts[group] : batch.candidate_starts[group + 1]]
+        # Most pairs in reach are in one tree already, and the roots last seen rule them out.
+        seen = np.empty(len(chosen), dtype=np.int64)
+        for j in range(len(chosen)):
+            seen[j] = _root(parents, chosen[j])
         queries, candidates = _by_column(points, asking), _by_column(points, chosen)
         distances = np.empty((QUERIES_AT_ONCE, len(chosen)))
         found = np.empty(len(chosen) + 1, dtype=np.uint32)
         for q in range(len(asking)):
             if q % QUERIES_AT_ONCE == 0:
                 _squared_distances(queries, q, candidates, distances)
-            point = asking[q]
+            point, squared = asking[q], distances[q % QUERIES_AT_ONCE]
             root = _root(parents, point) if is_core[point] else len(parents)
-            for j in range(_within(distances[q % QUERIES_AT_ONCE], limit, found)):
-                other = _root(parents, chosen[found[j]])
+            for j in range(len(squared)):
+                squared[j] = np.inf if seen[j] == root else squared[j]
+            for j in found[: _within(squared, limit, found)]:
+                other = _root(parents, chosen[j])
                 if is_core[point] and other != root:
                     parents[max(root, other)] = min(root, other)
                 root = min(root, other)
+                seen[j] = _root(parents, other)
             if root < len(parents):
                 parents[point] = root

@@ -42,14 +42,26 @@ def principal_axes(points: Points, mean: np.ndarray, most: int) -> np.ndarray:
     return axes * stretch[:, None] / np.linalg.norm(axes, axis=0)
 
 
-def residual_axes(correlation: np.ndarray, n_targets: int) -> np.ndarray:
-    """Axes that take standardised columns to the residuals of each target on all the others.
+def residual_axes(
+    points: Points, columns: np.ndarray, correlation: np.ndarray, n_targets: int
+) -> np.ndarray:
+    """Axes that take standardised points to each target's residuals on the rest of `columns`.
 
-    The targets are the first columns. One that the others determine exactly gets no axis.
+    The targets are the first of `columns`. One that the rest determine exactly gets no axis.
     """
     variances, axes = np.linalg.eigh(correlation)
     is_real = variances > NEGLIGIBLE_VARIANCE * variances[-1]
     is_free = (axes[:n_targets, ~is_real] ** 2).sum(axis=1) < NEGLIGIBLE_VARIANCE
-    targets = np.flatnonzero(is_free)
-    precision = (axes[:, is_real] / variances[is_real]) @ axes[targets][:, is_real].T
+    targets = columns[:n_targets][is_free]
+    whiten = np.zeros((points.shape[1], is_real.sum()))
+    whiten[columns] = axes[:, is_real] / np.sqrt(variances[is_real])
+    duals = whiten[targets].T
+    if variances[is_real][0] < 1e-4 * variances[-1]:
+        # Correlations lose digits on nearly collinear columns. A second pass wins them back.
+        scatter = np.zeros((whiten.shape[1],) * 2)
+        for block in blocks(*points.shape, least=1024):
+            whitened = _weighted_offsets(points, np.zeros(len(whiten)), block) @ whiten
+            scatter += whitened.T @ whitened
+        duals = np.linalg.solve(scatter, duals)
+    precision = whiten @ duals
     return precision / precision[targets, np.arange(len(targets))]

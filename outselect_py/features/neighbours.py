@@ -14,6 +14,7 @@ from outselect_py.features.threads import in_threads
 Result = TypeVar("Result")
 
 QUERIES_PER_BATCH = 512
+FEW_NEIGHBOURS = 8
 
 
 class Neighbourhoods(NamedTuple):
@@ -105,8 +106,11 @@ class Search:
         """Cut the queries into the parts that are searched together."""
         return np.array_split(queries, -(-len(queries) // QUERIES_PER_BATCH))
 
-    def batch(self, queries: np.ndarray, counts: np.ndarray, k: int) -> Batch:
-        """Pair one part with its candidates. Points with a count of 0 are left out."""
+    def batch(self, queries: np.ndarray, counts: np.ndarray, *, wide: bool) -> Batch:
+        """Pair one part with its candidates. Points with a count of 0 are left out.
+
+        Unless `wide`, only the closest few matter, and each candidate stands for itself alone.
+        """
         candidates = np.flatnonzero(counts)
         query_starts, starts = np.array([0, len(queries)]), np.array([0, len(candidates)])
         return Batch(queries, query_starts, candidates, starts, counts[candidates])
@@ -122,7 +126,7 @@ class Search:
         """Hand `use` the k nearest other rows of each part's queries, then let them go."""
 
         def search(part: np.ndarray) -> Result:
-            batch = self.batch(part, points.counts, k)
+            batch = self.batch(part, points.counts, wide=k > FEW_NEIGHBOURS)
             starts = np.zeros(len(part) + 1, dtype=np.int64)
             room = len(part) * (2 * k + 16)
             while True:

@@ -69,7 +69,7 @@ def original_layout() -> list[str]:
 
 
 def catalogue() -> pd.DataFrame:
-    """One row per feature, in order: group, scaling, need for labels, meaning, and how R differs."""
+    """One row per feature, in order: group, scaling, need for labels, meaning, how R differs."""
     rows = [
         {
             "feature": name,

@@ -29,7 +29,6 @@ class Survey(NamedTuple):
 
     reach: np.ndarray  # distance to the k-th neighbour
     cluster_radii: np.ndarray  # distances to the two neighbours that DBSCAN asks about
-    graph: csr_array  # edges from one row of each point to all the rows of another
     nearby_density: np.ndarray  # mean over the k neighbours, for each plane
 
 
@@ -104,16 +103,21 @@ class Space:
         ranks = (k, CORE_NEIGHBOURS, self.smallest_cluster)
         radii, nearby = np.empty((3, n_points)), np.empty_like(density)
 
-        def record(found: Neighbourhoods) -> tuple[np.ndarray, csr_array]:
+        def record(found: Neighbourhoods) -> None:
             radii[:, found.queries] = [found.radius(rank) for rank in ranks]
             if density.size:
                 nearby[found.queries] = found.links(k) @ density / k
-            return found.queries, found.links(self.graph_neighbours)
 
-        parts = search.visit(self.points, max(*ranks, self.graph_neighbours), record)
-        order = np.argsort(np.concatenate([queries for queries, _ in parts]))
-        graph = vstack([links for _, links in parts], format="csr")
-        return Survey(radii[0], radii[1:], graph[order], nearby)
+        search.visit(self.points, max(ranks), record)
+        return Survey(radii[0], radii[1:], nearby)
+
+    @cached_property
+    def graph(self) -> csr_array:
+        """The edges from one row of each point to all the rows of another."""
+        k = self.graph_neighbours
+        parts = self.search.visit(self.points, k, lambda found: (found.queries, found.links(k)))
+        queries, links = zip(*parts, strict=True)
+        return vstack(links, format="csr")[np.argsort(np.concatenate(queries))]
 
     @cached_property
     def far(self) -> np.ndarray:
@@ -134,7 +138,7 @@ class Space:
 
     @cached_property
     def degrees(self) -> Ranked:
-        return Ranked(self.graph_neighbours + self.counts @ self.survey.graph / self.counts)
+        return Ranked(self.graph_neighbours + self.counts @ self.graph / self.counts)
 
     @cached_property
     def degree_proxies(self) -> np.ndarray:
@@ -145,7 +149,7 @@ class Space:
         """The weakly connected component of each point."""
         from scipy.sparse.csgraph import connected_components
 
-        return connected_components(self.survey.graph, connection="weak")[1]
+        return connected_components(self.graph, connection="weak")[1]
 
     @cached_property
     def density_contrast(self) -> Contrast:
@@ -184,15 +188,11 @@ class Space:
             correlation = data.correlation[np.ix_(chosen, chosen)]
         else:
             correlation = np.atleast_2d(np.corrcoef(data.standardised.take()[:, chosen].T))
-        fitted = residual_axes(correlation, MOST_TARGETS)
-        if not fitted.size:
+        axes = residual_axes(points, chosen, correlation, MOST_TARGETS)
+        if not axes.size:
             raise Undefined("Every column is a linear function of the others: no residual is left.")
-        axes = np.zeros((data.n_columns, fitted.shape[1]))
-        axes[chosen] = fitted
-        parts = []
-        for some in blocks(axes.shape[1], len(self.counts), least=5):
-            parts.append(self._contrast_residuals(points, axes[:, some]))
-        return _stack(parts)
+        fits = blocks(axes.shape[1], len(self.counts), least=5)
+        return _stack([self._contrast_residuals(points, axes[:, some]) for some in fits])
 
     def _contrast_residuals(self, points: Points, axes: np.ndarray) -> Contrast:
         residuals = points.project(np.zeros(len(axes)), axes)

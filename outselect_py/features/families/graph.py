@@ -75,7 +75,7 @@ def paths(space: Space) -> np.ndarray:
 
     outliers = space.data.outliers
     with_inliers = np.flatnonzero(outliers < space.counts)
-    lengths = dijkstra(space.survey.graph.T, indices=with_inliers, unweighted=True, min_only=True)
+    lengths = dijkstra(space.graph.T, indices=with_inliers, unweighted=True, min_only=True)
     # An outlier at the same point as an inlier is one edge from it.
     classes = np.where(np.isinf(lengths), 0, lengths.clip(1, 6)).astype(int)
     return np.bincount(classes, outliers, minlength=7) / space.data.n_outliers

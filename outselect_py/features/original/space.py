@@ -53,7 +53,7 @@ class OriginalSpace(Space):
         return np.reshape(densities, (-1, len(scores))).T.copy()
 
     @cached_property
-    def survey(self) -> Survey:
+    def _neighbours(self) -> tuple[np.ndarray, Survey]:
         n_rows, k = self.data.n_rows, self.n_neighbours
         density = self.density if "local_density" in self.groups else np.empty((n_rows, 0))
 
@@ -64,9 +64,17 @@ class OriginalSpace(Space):
 
         ranks = [1, 2, k, CORE_NEIGHBOURS, self.smallest_cluster]
         rows, distances, nearby = find_neighbours(self.scaled, self.search, ranks, nearby_density)
-        # Each row adds one edge, from its first neighbour to its second.
-        graph = csr_array((np.ones(n_rows), (rows[0], rows[1])), shape=(n_rows, n_rows))
-        return Survey(distances[2], distances[3:], graph, nearby)
+        return rows[:2], Survey(distances[2], distances[3:], nearby)
+
+    @cached_property
+    def survey(self) -> Survey:
+        return self._neighbours[1]
+
+    @cached_property
+    def graph(self) -> csr_array:
+        """Each row adds one edge, from its first neighbour to its second."""
+        first, second = self._neighbours[0]
+        return csr_array((self.counts, (first, second)), shape=(len(first), len(first)))
 
     @cached_property
     def clusters(self) -> np.ndarray:
@@ -79,7 +87,7 @@ class OriginalSpace(Space):
 
     @cached_property
     def degrees(self) -> Ranked:
-        return Ranked(self.counts @ self.survey.graph + self.survey.graph @ self.counts)
+        return Ranked(self.counts @ self.graph + self.graph @ self.counts)
 
     @cached_property
     def degree_proxies(self) -> np.ndarray:
