@@ -160,7 +160,11 @@ class ODM(BaseEstimator):
         try:
             model = cls(**details["parameters"])
             model._check_parameters()
-            return model._restore(coreset, float(details["radius"]), details["columns"])
+            radius, names = details["radius"], details["columns"]
+            check_number("radius", radius, zero=True)
+            if names is not None and len(names) != coreset.observers.shape[1]:
+                raise ValueError("the names do not match the columns")
+            return model._restore(coreset, radius, names)
         except (KeyError, TypeError, ValueError) as error:
             raise _storage.damaged(path) from error
 
@@ -170,7 +174,7 @@ class ODM(BaseEstimator):
         check_number("expansion", self.expansion, zero=True)
         check_number("sample_ratio", self.sample_ratio, zero=False, highest=1)
         check_number("radius_correction", self.radius_correction, zero=False)
-        check_number("inertia", self.inertia, zero=True)
+        check_number("inertia", self.inertia, zero=True, highest=2)  # more overshoots the row
         check_choice("metric", self.metric, METRICS)
         check_choice("shuffle", self.shuffle, (True, False))
         for name in ("n_observers", "max_observers", "batch_size"):

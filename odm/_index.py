@@ -40,7 +40,7 @@ def _is_blurred(tree: Tree) -> bool:
     pairs = tree.points[tree.children[tree.is_leaf & (tree.sizes > 1), :2]]
     gaps = np.abs(pairs[:, 0] - pairs[:, 1]).sum(axis=1)
     margins = 8 * tree.epsilon * np.abs(pairs[:, 0] - tree.origin).sum(axis=1)
-    return np.count_nonzero((gaps > 0) & (gaps < margins)) > max(2, len(pairs) // 16)
+    return int(np.count_nonzero((gaps > 0) & (gaps < margins))) > max(2, len(pairs) // 16)
 
 
 def _build_tree(points: np.ndarray, count: int, metric: str, dtype: type[np.floating]) -> Tree:
@@ -87,7 +87,7 @@ def new_search(tree: Tree, wanted: int = 1) -> Search:
         gaps=_aligned_planes(1, MAX_LEVELS, np.float32)[0],
         path=np.empty(MAX_LEVELS, np.int64),
         found=np.empty(wanted + 1, np.int64),
-        lengths=np.empty(wanted + 1),
+        distances=np.empty(wanted + 1),
     )
 
 
@@ -132,11 +132,13 @@ class ObserverIndex:
                 f"Cannot find {k} neighbours of rows of shape {X.shape}. "
                 f"Pass k of at least 1, and a table with the observers' {n_columns} columns."
             )
-        lengths, found = np.full((len(X), k), np.inf), np.full((len(X), k), -1, np.int64)
+        distances, found = np.full((len(X), k), np.inf), np.full((len(X), k), -1, np.int64)
         search = new_search(self._tree, k)
         for chunk in chunks(*X.shape):
             rows = np.zeros((chunk.stop - chunk.start, self._tree.points.shape[1]))
             rows[:, :n_columns] = X[chunk]
             check_magnitude(rows)
-            _kernels.nearest(self._tree, search, rows, self._weights, found[chunk], lengths[chunk])
-        return lengths if self._tree.manhattan else np.sqrt(lengths, out=lengths), found
+            _kernels.nearest(
+                self._tree, search, rows, self._weights, found[chunk], distances[chunk]
+            )
+        return distances, found

@@ -59,7 +59,7 @@ class Tree(NamedTuple):
 
 
 class Search(NamedTuple):
-    """Working memory of one search, and its result in order of length."""
+    """Working memory of one search, and its result nearest first."""
 
     queries: np.ndarray  # (row of the block, column), in the units of the planes
     leaf_gaps: np.ndarray  # (row of the block, node): a lower bound on all of a leaf
@@ -67,7 +67,7 @@ class Search(NamedTuple):
     gaps: np.ndarray  # (level, lane): lower bounds on the entries not yet visited
     path: np.ndarray
     found: np.ndarray
-    lengths: np.ndarray
+    distances: np.ndarray
 
 
 class Tallies(NamedTuple):
@@ -309,7 +309,7 @@ def _search(
 
     With no weights, each point weighs 1. Rows must be searched in order, starting from 0.
     """
-    queries, leaf_gaps, state, gaps, path, found, lengths = search
+    queries, leaf_gaps, state, gaps, path, found, distances = search
     planes, manhattan, weighted = tree.planes, tree.manhattan, len(weights) > 0
     if row % _TRIAL_PERIOD == 0:
         state[BLOCK_STOP] = state[TRIALS] = state[VISITS] = 0
@@ -346,11 +346,12 @@ def _search(
                 squares_to_points(gaps, level, planes, child, queries, slot)
         else:
             length = _length(rows, row, tree.points, child, manhattan)
+            distance = length if manhattan else np.sqrt(length)
             rank = count
-            while rank and (length, child) < (lengths[rank - 1], found[rank - 1]):
-                found[rank], lengths[rank] = found[rank - 1], lengths[rank - 1]
+            while rank and (distance, child) < (distances[rank - 1], found[rank - 1]):
+                found[rank], distances[rank] = found[rank - 1], distances[rank - 1]
                 rank -= 1
-            found[rank], lengths[rank] = child, length
+            found[rank], distances[rank] = child, distance
             count += 1
             weight += weights[child] if weighted else 1
             while True:
@@ -359,8 +360,7 @@ def _search(
                     break
                 count, weight = count - 1, weight - last
             if weight >= wanted:
-                length = lengths[count - 1]
-                reach = (length if manhattan else np.sqrt(length)) * stretch + margin
+                reach = distances[count - 1] * stretch + margin
                 reach = min(reach if manhattan else reach * reach, _LARGEST)
 
         lane = smallest_lane(gaps, level)
@@ -380,12 +380,12 @@ def nearest(
     rows: np.ndarray,
     weights: np.ndarray,
     found: np.ndarray,
-    lengths: np.ndarray,
+    distances: np.ndarray,
 ) -> None:
-    """Write each row's search result into the start of its line of `found` and `lengths`."""
+    """Write each row's search result into the start of its line of `found` and `distances`."""
     for row in range(len(rows)):
         for rank in range(_search(tree, search, rows, row, weights, found.shape[1])):
-            found[row, rank], lengths[row, rank] = search.found[rank], search.lengths[rank]
+            found[row, rank], distances[row, rank] = search.found[rank], search.distances[rank]
 
 
 @kernel
@@ -409,10 +409,11 @@ def observe(
         if count == len(observers):
             return row, count
         _search(tree, search, rows, row, no_weights, _variable(1))
-        closest, length = search.found[0], search.lengths[0]
-        distance = distances[row] = length if tree.manhattan else np.sqrt(length)
+        closest, distance = search.found[0], search.distances[0]
+        distances[row] = distance
         if distance <= radii[closest]:
             population = populations[closest] = populations[closest] + 1
+            length = distance * distance
             if tree.manhattan or rule.inertia != 1:
                 length = _length(rows, row, means, closest, _flag(False))
             if length > 0 or distance > 0:

@@ -1,0 +1,63 @@
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
+
+from odm import ObserverIndex
+from odm._index import build_tree, new_search
+from odm._kernels import TRIALS, VISITS, nearest
+
+
+@pytest.mark.parametrize(("metric", "name"), [("euclidean",) * 2, ("manhattan", "cityblock")])
+def test_equals_brute_force(table, metric, name):
+    observers, rows = table[:1100], table[900:]
+    expected = cdist(rows, observers, name)
+    distances, found = ObserverIndex(observers, metric).query(rows, 4)
+    assert_allclose(distances, np.sort(expected, axis=1)[:, :4], rtol=1e-12)
+    assert_allclose(np.take_along_axis(expected, found, axis=1), distances, rtol=1e-12)
+
+
+def test_a_tie_goes_to_the_oldest():
+    observers = np.random.default_rng(0).integers(0, 2, (900, 20)).astype(float)
+    expected = cdist(observers, observers, "sqeuclidean").argsort(axis=1, kind="stable")
+    assert_array_equal(ObserverIndex(observers).query(observers, 6)[1], expected[:, :6])
+
+
+def test_stops_at_k_rows_and_allows_for_spreads(X):
+    rng = np.random.default_rng(1)
+    observers, rows = X[:700], X[700:]
+    populations, spreads = rng.integers(1, 9, 700), rng.random(700)
+    index = pickle.loads(pickle.dumps(ObserverIndex(observers, "euclidean", populations, spreads)))
+    distances, found = index.query(rows, 12)
+    expected = np.hypot(cdist(rows, observers), spreads)
+    order = expected.argsort(axis=1)[:, :12]
+    needed = populations[order].cumsum(axis=1) - populations[order] < 12
+    assert_array_equal(found, np.where(needed, order, -1))
+    assert_allclose(distances, np.where(needed, np.sort(expected, axis=1)[:, :12], np.inf))
+
+
+def test_fewer_observers_than_asked_for(X):
+    assert_array_equal(np.sort(ObserverIndex(X[:2]).query(X[:1], 3)[1]), [[-1, 0, 1]])
+
+
+def test_work_grows_slowly_with_the_observers():
+    def nodes_visited(count):
+        points = np.random.default_rng(0).random((count, 3))
+        tree = build_tree(points, count, "euclidean")
+        search = new_search(tree)
+        results = np.empty((500, 1), np.int64), np.empty((500, 1))
+        nearest(tree, search, points[:500] + 0.01, np.ones(count, np.int64), *results)
+        return search.state[VISITS] / search.state[TRIALS]
+
+    assert nodes_visited(200_000) < 3 * nodes_visited(2000)
+
+
+def test_bad_input_is_refused(X):
+    with pytest.raises(ValueError, match="3 columns"):
+        ObserverIndex(X).query(X[:, :2])
+    with pytest.raises(ValueError, match="NaN"):
+        ObserverIndex(X).query(X * np.nan)
+    with pytest.raises(ValueError, match="populations"):
+        ObserverIndex(X, populations=np.zeros(len(X)))
