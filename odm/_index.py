@@ -122,9 +122,10 @@ class ObserverIndex:
         return type(self), self._arguments  # the tree is large, and soon rebuilt
 
     def query(self, X: np.ndarray, k: int = 1) -> tuple[np.ndarray, np.ndarray]:
-        """Return distances and observers, nearest first, each of shape `(len(X), k)`.
+        """Return distances and observers, nearest first, with a line for each row of `X`.
 
-        Places that a row does not need hold infinity and -1.
+        Lines have `k` places, or one for each observer if those are fewer. Places that a row
+        does not need hold infinity and -1.
         """
         n_columns = self._n_columns
         if X.ndim != 2 or X.shape[1] != n_columns or k < 1:
@@ -132,13 +133,13 @@ class ObserverIndex:
                 f"Cannot find {k} neighbours of rows of shape {X.shape}. "
                 f"Pass k of at least 1, and a table with the observers' {n_columns} columns."
             )
-        distances, found = np.full((len(X), k), np.inf), np.full((len(X), k), -1, np.int64)
+        shape = len(X), min(k, len(self._weights))
+        distances, found = np.full(shape, np.inf), np.full(shape, -1, np.int64)
         search = new_search(self._tree, k)
         for chunk in chunks(*X.shape):
             rows = np.zeros((chunk.stop - chunk.start, self._tree.points.shape[1]))
             rows[:, :n_columns] = X[chunk]
             check_magnitude(rows)
-            _kernels.nearest(
-                self._tree, search, rows, self._weights, found[chunk], distances[chunk]
-            )
+            results = found[chunk], distances[chunk]
+            _kernels.nearest(self._tree, search, rows, self._weights, int(k), *results)
         return distances, found

@@ -379,12 +379,13 @@ def nearest(
     search: Search,
     rows: np.ndarray,
     weights: np.ndarray,
+    wanted: int,
     found: np.ndarray,
     distances: np.ndarray,
 ) -> None:
     """Write each row's search result into the start of its line of `found` and `distances`."""
     for row in range(len(rows)):
-        for rank in range(_search(tree, search, rows, row, weights, found.shape[1])):
+        for rank in range(_search(tree, search, rows, row, weights, wanted)):
             found[row, rank], distances[row, rank] = search.found[rank], search.distances[rank]
 
 

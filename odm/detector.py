@@ -83,7 +83,7 @@ class ODMDetector(BaseDetector):
             populations, mean = self.odm_.populations_, self.method == "mean"
             return _summarise(distances, found, populations, holders[chunk], k, mean)
 
-        tasks = map(delayed(score), chunks(len(X), k))
+        tasks = map(delayed(score), chunks(len(X), min(k, len(self.odm_.observers_))))
         return np.concatenate(Parallel(self.n_jobs, require="sharedmem")(tasks))
 
 

@@ -39,7 +39,7 @@ def test_stops_at_k_rows_and_allows_for_spreads(X):
 
 
 def test_fewer_observers_than_asked_for(X):
-    assert_array_equal(np.sort(ObserverIndex(X[:2]).query(X[:1], 3)[1]), [[-1, 0, 1]])
+    assert_array_equal(np.sort(ObserverIndex(X[:2]).query(X[:1], 3)[1]), [[0, 1]])
 
 
 def test_work_grows_slowly_with_the_observers():
@@ -48,7 +48,7 @@ def test_work_grows_slowly_with_the_observers():
         tree = build_tree(points, count, "euclidean")
         search = new_search(tree)
         results = np.empty((500, 1), np.int64), np.empty((500, 1))
-        nearest(tree, search, points[:500] + 0.01, np.ones(count, np.int64), *results)
+        nearest(tree, search, points[:500] + 0.01, np.ones(count, np.int64), 1, *results)
         return search.state[VISITS] / search.state[TRIALS]
 
     assert nodes_visited(200_000) < 3 * nodes_visited(2000)
