@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
 
+    from outselect_py.tables import Encoder
+
 _METADATA: dict[str, str | int] = {"format": "odm-coreset-table", "version": 1}
 
 
@@ -75,7 +77,7 @@ def run(args: argparse.Namespace) -> None:
         scaler = MinMaxScaler() if args.scaling == "minmax" else StandardScaler()
         values = scaler.fit_transform(values)
 
-    cells = loaded.features[list(dict.fromkeys(table.sources))].reset_index(drop=True)
+    cells = _cells_as_encoded(loaded.features.reset_index(drop=True), table.encoder)
     classes = np.zeros(len(cells), int)
     if loaded.labels is not None:
         labels = loaded.labels.reset_index(drop=True)
@@ -87,6 +89,25 @@ def run(args: argparse.Namespace) -> None:
     _write(result.reset_index(drop=True), args)
     covered = int(result.iloc[:, -2].sum())
     print(f"{len(result):,} observers for {covered:,} of {len(cells):,} rows.", file=sys.stderr)
+
+
+def _cells_as_encoded(features: "pd.DataFrame", encoder: "Encoder") -> "pd.DataFrame":
+    """The columns in use, typed as the encoder saw them: a stray word is a gap among numbers."""
+    import pandas as pd
+
+    from outselect_py.tables.categories import Categories
+
+    columns = {}
+    for position, coder in encoder.coders.items():
+        column = features.iloc[:, position]
+        if isinstance(coder, Categories) or column.dtype.kind == "b":
+            column = column.astype("category")
+        elif column.dtype.kind not in "mM":
+            column = pd.Series(coder.measure(column))
+            if coder.noun == "date":
+                column = pd.to_datetime(column, unit="D")
+        columns[encoder.names[position]] = column
+    return pd.DataFrame(columns)
 
 
 def _summarise(
@@ -119,8 +140,8 @@ def _typical(column: "pd.Series", observers: "np.ndarray") -> "pd.Series":
     """Each observer's mean number or date, or commonest category, over the cells present."""
     import numpy as np
 
-    if column.dtype.kind in "iuf":
-        column = column.astype(float).replace([np.inf, -np.inf], np.nan)
+    if column.dtype.kind == "f":
+        column = column.replace([np.inf, -np.inf], np.nan)
     if column.dtype.kind in "fmM":
         return column.groupby(observers).mean()
     pairs = column.reset_index(drop=True).to_frame("cell").assign(observer=observers)

@@ -60,3 +60,13 @@ def test_the_input_is_not_overwritten(file, frame, capsys):
     assert main(["coreset", file, "-o", file]) == 1
     assert "also an input" in capsys.readouterr().err
     assert len(pd.read_csv(file)) == len(frame)
+
+
+def test_a_stray_word_does_not_stop_a_column_from_being_averaged(tmp_path, frame, capsys):
+    dirty = frame.astype({"mass": object, "day": str})
+    dirty.loc[0, ["mass", "day"]] = "about 3", "last week"
+    dirty.to_csv(tmp_path / "dirty.csv", index=False)
+    assert main(["coreset", str(tmp_path / "dirty.csv"), "--max-observers", "1"]) == 0
+    result = pd.read_csv(io.StringIO(capsys.readouterr().out))
+    assert result.mass[0] == pytest.approx(frame.mass[1:].mean())
+    assert result.day[0][:10] == str(frame.day[1:].mean())[:10]
