@@ -70,7 +70,7 @@ def table_among(objects: Mapping[str, Any], name: str | None) -> pd.DataFrame:
         tables = [key for key, item in objects.items() if _is_table(item)]
         found = [key for key in objects if key == "X"] or tables or list(objects)
         name = found[0] if len(found) == 1 else None
-    if name not in objects:
+    if name is None or name not in objects:
         raise TableError(f"It holds {listing(objects) or 'nothing'}. Name a table with --sheet.")
 
     table = objects[name]

@@ -56,7 +56,7 @@ def parse_dates(text: pa.Array, day_first: bool) -> pd.Series:
     # Month names and 12-hour clocks need pandas' general parser, which is far slower.
     rest = moments.isna() & spelled.notna()
     if rest.any():
-        moments[rest] = _to_moments(spelled[rest], "mixed")
+        moments = moments.fillna(_to_moments(spelled[rest], "mixed"))
     return pd.Series(moments.to_numpy()[cells.indices.to_numpy()])
 
 

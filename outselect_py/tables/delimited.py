@@ -114,12 +114,13 @@ def _usual_width(rows: Iterable[list[str]]) -> tuple[int, int]:
 def _find_delimiter(lines: list[str]) -> str:
     filled = [line for line in lines if line.strip()]
     present = [mark for mark in _DELIMITERS if any(mark in line for line in lines)]
-    fits = {mark: _usual_width(row for _, row in _parse(lines, mark)) for mark in present}
+    rows = {mark: [row for _, row in _parse(lines, mark) if row] for mark in present}
+    fits = {mark: _usual_width(rows[mark]) for mark in present}
     splitting = [m for m in present if fits[m][0] > 1 and fits[m][1] > len(filled) / 10]
     if splitting == [","] and _is_one_comma_column(filled):
         return ";"
     if splitting:
-        return max(splitting, key=lambda mark: fits[mark][1])
+        return max(splitting, key=lambda m: (fits[m][1], any(map(is_value, rows[m][-1]))))
     spaced = [line.split() for line in filled[1:]]
     is_aligned = all(len(words) > 1 and sum(map(is_value, words)) > 1 for words in spaced[-5:])
     return " " if spaced and is_aligned and not re.search(r"\d:\d", filled[-1]) else ","
@@ -172,9 +173,9 @@ def _read_irregular(body: _Body) -> pa.Table:
 def _refuse_open_quote(cells: pa.Table, delimiter: str) -> None:
     # A quote that never closes swallows the rest of the file into one last cell.
     last = cells.column(cells.num_columns - 1)[-1].as_py() if cells.num_rows else None
-    swallowed = (last or "").splitlines()[1:]
+    opening, *swallowed = (last or " ").splitlines()
     if swallowed and all(line.count(delimiter) == cells.num_columns - 1 for line in swallowed):
         raise TableError(
-            f"A quote before {last.splitlines()[0][:40]!r} in row {cells.num_rows:,} never "
+            f"A quote before {opening[:40]!r} in row {cells.num_rows:,} never "
             "closes, so the rows after it would be lost. Close or remove it."
         )

@@ -209,7 +209,7 @@ def _describe_gaps(n_missing: int, n_infinite: int) -> list[str]:
 
 def _notes(grid: Grid, names: list[str], treatments: dict[int, list[str]]) -> tuple[Note, ...]:
     if isinstance(grid, pd.DataFrame):
-        for position in np.flatnonzero(grid.columns.duplicated()):
+        for position in np.flatnonzero(grid.columns.duplicated()).tolist():
             renamed = f"renamed, as an earlier column is also called {grid.columns[position]!r}"
             treatments.setdefault(position, []).insert(0, renamed)
     return tuple(Note(names[p], "; ".join(treatments[p])) for p in sorted(treatments))

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,7 @@ import pyarrow as pa
 from outselect_py.tables.errors import TableError, listing
 from outselect_py.tables.limits import require_within_limits
 
-Grid = np.ndarray | pd.DataFrame
-AnyGrid = TypeVar("AnyGrid", bound=Grid)
+Grid: TypeAlias = np.ndarray | pd.DataFrame
 Columns = Hashable | Iterable[Hashable]
 
 
@@ -96,7 +95,7 @@ def find_columns(grid: Grid, wanted: Columns) -> list[int]:
     return sorted(found)
 
 
-def take_columns(grid: AnyGrid, positions: Sequence[int]) -> AnyGrid:
+def take_columns(grid: Grid, positions: Sequence[int]) -> Grid:
     if list(positions) == list(range(grid.shape[1])):
         return grid
     if isinstance(grid, pd.DataFrame):
@@ -104,13 +103,14 @@ def take_columns(grid: AnyGrid, positions: Sequence[int]) -> AnyGrid:
     return grid.take(positions, axis=1)
 
 
-def drop_columns(grid: AnyGrid, positions: Iterable[int]) -> AnyGrid:
+def drop_columns(grid: Grid, positions: Iterable[int]) -> Grid:
     return take_columns(grid, sorted(set(range(grid.shape[1])).difference(positions)))
 
 
 def columns_at(grid: Grid, positions: Sequence[int]) -> list[pd.Series]:
     if isinstance(grid, pd.DataFrame):
-        return [column for _, column in take_columns(grid, positions).items()]
+        chosen: pd.DataFrame = take_columns(grid, positions)
+        return [column for _, column in chosen.items()]
     return [pd.Series(grid[:, position]) for position in positions]
 
 
@@ -146,10 +146,19 @@ def arrow_to_frame(table: pa.Table) -> pd.DataFrame:
         if column.type not in dtypes and not _suits_numpy(column):
             dtypes[column.type] = pd.ArrowDtype(column.type)
     # pyarrow confuses the types of columns that share a name.
-    numbered = table.rename_columns(numbered_names(table.num_columns))
+    numbered = with_int32_codes(table.rename_columns(numbered_names(table.num_columns)))
     frame = numbered.to_pandas(types_mapper=dtypes.get, ignore_metadata=True)
     frame.columns = table.column_names
     return frame
+
+
+def with_int32_codes(table: pa.Table) -> pa.Table:
+    """One code type for all categories: Polars' are unsigned, and pandas' vary between batches."""
+    for position, field in enumerate(table.schema):
+        if pa.types.is_dictionary(field.type):
+            wide = pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered)
+            table = table.set_column(position, field.name, table.column(position).cast(wide))
+    return table
 
 
 def _suits_numpy(column: pa.ChunkedArray) -> bool:

@@ -46,10 +46,9 @@ class Numbers:
         if column.dtype.kind in "biuf":
             return column.to_numpy(dtype=float, na_value=np.nan)
         text = as_text(column)
-        values = numbers.plain_numbers(text) if self.decimal == "." else None
-        if values is not None:
-            return values
-        values = self.parse(tidy(text)).to_numpy(copy=True)
+        values = numbers.plain_numbers(text, self.decimal)
+        if values is None:
+            values = self.parse(tidy(text)).to_numpy(copy=True)
         if column.dtype == object:
             # Real numbers among the text have no spelling to get wrong.
             is_number = np.array([isinstance(cell, float) for cell in column])
@@ -130,22 +129,26 @@ class _Spellings:
     hint: str
 
     def kind_of(self, text: pa.Array, name: str) -> Kind | None:
-        if (self.options.decimal or self.shown_decimal) == "." and _is_plainly_numeric(text):
-            return Numbers()
-        present = tidy(text).drop_null()
-        sample = spread_sample(present)
+        decimal = self.options.decimal or self.shown_decimal
+        if _is_plain(text, decimal):
+            return Numbers(decimal or ".")
+        # Most text is told from a few cells, which spares tidying the rest.
+        sample = tidy(spread_sample(text)).drop_null() or spread_sample(tidy(text))
         if not matches(sample, r".*\d.*").any() or matches(sample, _LONG_CODE).all():
             return None
         if matches(sample, dates.DATE).mean() >= _MAJORITY:
             order = self.options.date_order
-            return Dates(order == "day-first" if order else dates.is_day_first(present, name))
+            return Dates(
+                order == "day-first" if order else dates.is_day_first(tidy(text.unique()), name)
+            )
         if matches(sample, dates.DURATION).mean() >= _MAJORITY:
             return Durations()
         unit = numbers.shared_unit(sample)
-        present, sample = numbers.without_unit(present, unit), numbers.without_unit(sample, unit)
+        sample = numbers.without_unit(sample, unit)
         if np.isnan(numbers.parse_numbers(sample, ".")).all():
             return None
 
+        present = numbers.without_unit(tidy(text).drop_null(), unit)
         kind = Numbers(self.options.decimal or self._decimal_of(present, sample, name), unit)
         values = numbers.parse_numbers(present, kind.decimal)
         unread = np.isnan(values)
@@ -171,7 +174,10 @@ class _Spellings:
         return self.hint
 
 
-def _is_plainly_numeric(text: pa.Array) -> bool:
-    first = text[0].as_py() if len(text) else None
-    is_code = first is not None and re.fullmatch(_LONG_CODE, first)
-    return not is_code and numbers.plain_numbers(text) is not None
+def _is_plain(text: pa.Array, decimal: str | None) -> bool:
+    """Whether the column is certainly numbers, in the spelling that is quickest to read."""
+    if len(text) and re.fullmatch(_LONG_CODE, text[0].as_py() or ""):
+        return False
+    if decimal is None and pc.any(pc.match_substring(text, ".")).as_py():
+        return False
+    return numbers.plain_numbers(text, decimal or ".") is not None

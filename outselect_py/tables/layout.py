@@ -21,6 +21,7 @@ _JUDGED_COLUMNS = 200
 _VALUE = re.compile(r"[\W_]*\d([\d\W_]|(?<=[\d.])[eE](?=[-+\d])|(?<=\d)[TZ])*|[-+]?(?i:inf)")
 _CHUNK_ROWS = 20_000
 _CAPTION = re.compile(r"[#*] ?[^\W\d]|\(\d+ rows|[^,;|\t]+: |([^\s,;|]*[^\W\d] +){3}")
+_PERIOD = re.compile(r"(19|20)\d\d([-/]\d\d){0,2}( 00:00:00)?|(\d\d?[-/.]){2}(19|20)?\d\d")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 Row = Sequence[str]
@@ -72,6 +73,8 @@ def find_layout(head: Sequence[Row], width: int, header: bool | None) -> Layout:
 
     titles = (n for n, row in rows.items() if _is_title(row, used, _is_set_apart(rows, n)))
     start = min(rows.keys() - titles, default=min(rows))
+    if _is_commented_header(rows.get(start - 1, []), width) and any(map(is_value, rows[start])):
+        start -= 1
     below = [number for number in rows if number > start]
     later = [rows[number] for number in below]
     names = list(head[start])
@@ -88,7 +91,7 @@ def find_layout(head: Sequence[Row], width: int, header: bool | None) -> Layout:
         header = len(head[start]) != width or _is_header(rows[start], later, measured)
         if header and later and _is_second_header(later[0], later[1:], measured):
             raise TableError(
-                f"It seems to have a second header row, {listing(later[0], 3)}. Delete one of the "
+                f"It seems to have a second header row, {listing(filter(None, later[0]), 3)}. Delete one of the "
                 f"two, or pass --skip-rows {below[0]} to use the second, or --header if it is data."
             )
     return Layout(names[:width], start + 1) if header else Layout(None, start)
@@ -120,6 +123,11 @@ def _says_something(cell: str) -> bool:
 def _mostly_values(cells: Sequence[str]) -> bool:
     present = list(filter(_says_something, cells))
     return sum(map(is_value, present)) > len(present) / 2
+
+
+def _is_commented_header(row: Row, width: int) -> bool:
+    """A header as NumPy saves it, or one that begins with a name such as "# of beds"."""
+    return len(row) == width > 1 and all(row) and row[0].startswith("#") and ":" not in row[0]
 
 
 def _is_set_apart(rows: dict[int, list[str]], number: int) -> bool:
@@ -173,6 +181,8 @@ def _count_recurring(row: Row, later: list[list[str]]) -> int:
 
 
 def _is_series(cells: Row) -> bool:
+    if len(cells) > 1 and all(map(_PERIOD.fullmatch, cells)):
+        return True
     if len(cells) < 3 or not all(re.fullmatch(PLAIN_NUMBER, cell) for cell in cells):
         return False
     steps = [float(b) - float(a) for a, b in pairwise(cells)]
@@ -188,11 +198,15 @@ def _without_footer(cells: pa.Table) -> pa.Table:
     if cells.num_columns == 1:
         return cells.filter(~as_mask(pc.utf8_is_space(cells.column(0))))
     last = _last_filled_row(cells.columns[1:])
-    # Past it, only the first column says anything.
-    for row in reversed(range(last + 1, _last_filled_row(cells.columns[:1]) + 1)):
-        cell = cells.column(0)[row].as_py()
-        if cell and (last < 0 or not is_caption([cell])):
-            return cells.slice(0, row + 1)
+    first_column = cells.column(0)
+    # Past `last`, only the first column says anything. In a column of text, a sentence there is
+    # a footnote only if a blank row sets it apart.
+    is_apart = last >= 0 and is_value(first_column[last].as_py() or "")
+    for row in range(last + 1, _last_filled_row([first_column]) + 1):
+        cell = first_column[row].as_py()
+        is_apart = is_apart or cell is None
+        if cell and not (is_apart and is_caption([cell])):
+            last = row
     return cells.slice(0, last + 1)
 
 

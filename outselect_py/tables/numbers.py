@@ -4,12 +4,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from outselect_py.tables.text import PLAIN_NUMBER, as_mask, keep_where, matches
+from outselect_py.tables.text import PLAIN_NUMBER, as_mask, keep_where, matches, tidy
 
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 _GROUP_MARKS = f"{_SPACES}'\N{RIGHT SINGLE QUOTATION MARK}"
 _CURRENCY = "R\\$|US\\$|[$€£¥₹]|USD|EUR|GBP|CHF"
-_WITH_UNIT = rf"^[-+\d.,]*\d[{_SPACES}]?(?P<unit>[\pL°][\pL°/²³]{{0,7}})$"
+_WITH_UNIT = rf"^[-+\d.,]*\d[{_SPACES}]?(?P<unit>[a-zA-Zµ°][a-zA-Z/²³]{{0,7}})$"
+_TRIAL_CELLS = 200
 _INFINITY = r"[-+]?(?i:inf|infinity)"
 
 # Applied in order, these leave a sign, digits and marks.
@@ -19,6 +20,7 @@ _UNDRESS = (
     ("[\N{MINUS SIGN}\N{EN DASH}]", "-"),
     (r"^\((.*)\)$", r"-\1"),
     (r"^([\d.,]+)-$", r"-\1"),
+    (r"^[<>≤≥]=? ?|([\d.,])\+$", r"\1"),
     ("∞", "inf"),
 )
 
@@ -30,10 +32,24 @@ def number_pattern(decimal: str) -> str:
     return rf"[-+]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d+)?|{_INFINITY}"
 
 
-def plain_numbers(text: pa.Array) -> np.ndarray | None:
-    """The values if every cell is spelled as a program writes it. This is the fast path."""
+def plain_numbers(text: pa.Array, decimal: str) -> np.ndarray | None:
+    """The values if every cell is missing or is digits with this decimal mark: the fast path."""
+    if decimal == ",":
+        if pc.any(pc.match_substring(text, ".")).as_py():
+            return None
+        text = pc.replace_substring(text, ",", ".")
+    values = _cast(text)
+    if values is None and _cast(tidy(text[:_TRIAL_CELLS])) is not None:
+        return _cast(tidy(text))
+    return values
+
+
+def _cast(text: pa.Array) -> np.ndarray | None:
     try:
-        return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        # Arrow reads on past a failure, slowly, so a few cells are tried first.
+        if len(text) > _TRIAL_CELLS:
+            text[:_TRIAL_CELLS].cast(pa.float64())
+        return text.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
     except pa.ArrowInvalid:
         return None
 

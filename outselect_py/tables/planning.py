@@ -86,4 +86,5 @@ def _plan_categories(categories: Categories, role: str | None) -> Coder | str:
         return EMPTY
     if roles.are_distinct(counts):
         return _IDENTIFIER
-    return _LABEL if role == "label" else categories
+    is_label = role == "label" or roles.are_verdicts(categories.levels[:3].to_pylist())
+    return _LABEL if is_label else categories

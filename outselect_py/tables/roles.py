@@ -9,6 +9,7 @@ _LABEL = re.compile(
     r"(is_?)?(outlier|anomaly|anomalous|fraud)s?(_?(label|flag|class))?"
     r"|(class_?|true_?)?labels?|class|target|ground_?truth|y_true"
 )
+_VERDICTS = {"outlier", "inlier", "anomaly", "anomalous"}
 _MAX_CLASSES = 30
 _IDENTIFIER = re.compile(r"(.*_)?(id|uuid|guid)|id_.*|index|idx|row_?(id|number|no)")
 _ROW_INDEX = re.compile(r"unnamed_0(_\d+)?|level_0|index_level_\d+|row_?names?")
@@ -48,6 +49,12 @@ def are_whole(values: np.ndarray) -> bool:
 
 def are_classes(counts: np.ndarray) -> bool:
     return len(counts) <= _MAX_CLASSES and not are_distinct(counts)
+
+
+def are_verdicts(levels: Sequence[str]) -> bool:
+    """Whether two levels say outlier and inlier, whatever their column is called."""
+    words = {level.lower() for level in levels}
+    return words == {"o", "n"} or (len(words) == 2 and not words.isdisjoint(_VERDICTS))
 
 
 def are_distinct(counts: np.ndarray) -> bool:

@@ -1,5 +1,8 @@
 """Cells as text: trimming, the markers of a missing value, and the names of categories."""
 
+from contextlib import suppress
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -12,18 +15,20 @@ MISSING_MARKERS = frozenset(
 )
 PLAIN_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 _SAMPLE_SIZE = 200
-_EXACT_DIGITS = 15
+_TOO_LONG_FOR_A_FLOAT = r"[-+]?\d{16,}"
+_TRUTH_WORDS = {"1": frozenset({"true", "yes"}), "0": frozenset({"false", "no"})}
 
 
 def as_text(column: pd.Series) -> pa.Array:
     """The cells of any column as Arrow strings, null where pandas holds no value."""
-    try:
-        text = pa.array(column, from_pandas=True).cast(pa.large_string())
-    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
-        # Mixed types, lists and other objects that Arrow has no spelling for.
-        cells = [str(cell).encode(errors="replace") for cell in column]
-        text = pa.array(cells, pa.large_string(), mask=column.isna().to_numpy())
-    return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+    # Arrow's spelling of an object depends on its neighbours, so Python spells all but strings.
+    if column.dtype != object or pd.api.types.infer_dtype(column) == "string":
+        with suppress(pa.ArrowException, TypeError, UnicodeError):
+            text = pa.array(column, from_pandas=True).cast(pa.large_string())
+            return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+    return pa.array(
+        [_spell(cell) for cell in column], pa.large_string(), mask=column.isna().to_numpy()
+    )
 
 
 def tidy(text: pa.Array) -> pa.Array:
@@ -33,7 +38,7 @@ def tidy(text: pa.Array) -> pa.Array:
 
 
 def is_one_of(text: pa.Array, words: frozenset[str]) -> np.ndarray:
-    return as_mask(pc.is_in(pc.ascii_lower(text), pa.array(words, text.type)))
+    return as_mask(pc.is_in(pc.ascii_lower(text), options=_lookup(words)))
 
 
 def matches(text: pa.Array, pattern: str) -> np.ndarray:
@@ -41,11 +46,11 @@ def matches(text: pa.Array, pattern: str) -> np.ndarray:
 
 
 def as_mask(flags: pa.Array) -> np.ndarray:
-    return flags.fill_null(False).to_numpy(zero_copy_only=False)
+    return (flags.fill_null(False) if flags.null_count else flags).to_numpy(zero_copy_only=False)
 
 
 def keep_where(text: pa.Array, mask: np.ndarray) -> pa.Array:
-    return text if mask.all() else pc.if_else(mask, text, None)
+    return text if mask.all() else pc.if_else(mask, text, pa.scalar(None, text.type))
 
 
 def spread_sample(text: pa.Array) -> pa.Array:
@@ -65,9 +70,20 @@ def distinct_levels(column: pd.Series) -> tuple[pa.Array, np.ndarray]:
     levels = tidy(cells.dictionary)
     numeric = matches(levels, PLAIN_NUMBER)
     if numeric.any():
-        numeric = numeric & as_mask(pc.less_equal(pc.binary_length(levels), _EXACT_DIGITS))
+        numeric = numeric & ~matches(levels, _TOO_LONG_FOR_A_FLOAT)
         respelled = keep_where(levels, numeric).cast(pa.float64()).cast(levels.type)
         levels = pc.coalesce(respelled, levels)
-    for name, words in (("1", {"true", "yes"}), ("0", {"false", "no"})):
-        levels = pc.if_else(is_one_of(levels, frozenset(words)), name, levels)
+    for name, words in _TRUTH_WORDS.items():
+        if (found := is_one_of(levels, words)).any():
+            levels = pc.if_else(found, name, levels)
     return levels, cells.indices.to_numpy()
+
+
+def _spell(cell: object) -> bytes:
+    text = cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)
+    return text.encode(errors="backslashreplace")
+
+
+@cache
+def _lookup(words: frozenset[str]) -> pc.SetLookupOptions:
+    return pc.SetLookupOptions(pa.array(words, pa.large_string()))

@@ -65,7 +65,7 @@ def _like(cells: pd.DataFrame, columns: list) -> pd.DataFrame:
 
 def _typed(column: pd.Series, kind: kinds.Kind | None) -> object:
     text = as_text(column)
-    if kind == kinds.Numbers() and (plain := plain_numbers(text)) is not None:
+    if isinstance(kind, kinds.Numbers) and (plain := plain_numbers(text, kind.decimal)) is not None:
         return _narrowed(plain, text)
     text = tidy(text)
     if kind is None:
@@ -80,16 +80,20 @@ def _typed(column: pd.Series, kind: kinds.Kind | None) -> object:
     if unread.any():
         # They stay as they are, for `encode` to report.
         return np.where(unread, text.to_numpy(zero_copy_only=False), values.astype(object))
-    return _narrowed(values.to_numpy(), text) if isinstance(kind, kinds.Numbers) else values.array
+    return (
+        _narrowed(values.to_numpy(copy=True), text)
+        if isinstance(kind, kinds.Numbers)
+        else values.array
+    )
 
 
 def _narrowed(values: np.ndarray, text: pa.Array) -> object:
     """Whole numbers as integers, with every digit of the long ones."""
     if not (values == np.round(values)).all():
-        return values.copy()
+        return values
     if (np.abs(values) < _EXACT_WHOLE).all():
         return values.astype(np.int64)
     try:
         return text.cast(pa.int64()).to_numpy().copy()
     except pa.ArrowInvalid:
-        return values.copy()
+        return values

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from outselect_py.tables.errors import TableError, listing
-from outselect_py.tables.frames import column_names
+from outselect_py.tables.frames import column_names, with_int32_codes
 from outselect_py.tables.numbers import number_pattern
 from outselect_py.tables.options import METADATA_KEY, FilePath
 from outselect_py.tables.text import as_mask, as_text, matches
@@ -22,6 +22,7 @@ from outselect_py.tables.text import as_mask, as_text, matches
 Metadata = Mapping[str, str | int | float]
 
 _BATCH_CELLS = 2_000_000
+_NOT_PLAIN = r"[^\w.-]|^-.*[^\d.]"
 _FORMULA = r"^\s*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}]|^[\t\r]"
 # These begin with a sign, yet no spreadsheet runs them.
 _HARMLESS = rf" *(-+|[-+][$€£¥]?({number_pattern('.')}|{number_pattern(',')}) ?[%$€£]?) *"
@@ -133,7 +134,7 @@ def _spell(column: pd.Series, delimiter: str) -> pa.Array:
 
 def _escape(text: pa.Array, delimiter: str) -> pa.Array:
     """Mark formulas as text with an apostrophe, and quote the cells that need it."""
-    if matches(text.drop_null(), r"-?\d+\.?\d*").all():
+    if not pc.any(pc.match_substring_regex(text, _NOT_PLAIN)).as_py():
         return text
     formulas = as_mask(pc.match_substring_regex(text, _FORMULA))
     if formulas.any():
@@ -160,11 +161,6 @@ def _write_parquet(batches: Iterator[pd.DataFrame], path: Path, metadata: Metada
 
     first = _to_arrow(next(batches))
     schema = first.schema.with_metadata({METADATA_KEY: json.dumps(dict(metadata))})
-    # Later batches may have more categories than the first one's index type can count.
-    for position, field in enumerate(schema):
-        if pa.types.is_dictionary(field.type):
-            wide = pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered)
-            schema = schema.set(position, field.with_type(wide))
     # Dictionaries only slow the writing of measurements down.
     repetitive = [field.name for field in schema if not pa.types.is_floating(field.type)]
     with pq.ParquetWriter(path, schema, use_dictionary=repetitive) as writer:
@@ -182,7 +178,7 @@ def _to_arrow(frame: pd.DataFrame) -> pa.Table:
     # Parquet readers refuse repeated names.
     names = [str(label) for label in frame.columns]
     distinct = names if len(set(names)) == len(names) else column_names(frame)
-    return pa.table([convert(column) for _, column in frame.items()], names=distinct)
+    return with_int32_codes(pa.table([convert(column) for _, column in frame.items()], distinct))
 
 
 def _write_rds(batches: Iterator[pd.DataFrame], path: Path, metadata: Metadata) -> None:

@@ -63,6 +63,7 @@ def test_an_untidy_file_gives_the_clean_result(mixed, save, form):
         lambda f: text_of(f, header=[0, 1, 2]),
         lambda f: text_of(f, header=[2021, 2022, 2023]),
         lambda f: text_of(f, header=[0, 1, 2], index=True),
+        lambda f: text_of(f, header=["2024-01", "2024-02", "2024-03"]),
         lambda f: f.to_string(index=False, header=False),
         lambda f: "# a b c\n" + text_of(f, header=False, sep=" ", float_format="%.18e"),
     ],
@@ -85,6 +86,17 @@ def test_other_columns_show_that_a_point_groups_thousands(save):
 
 def test_a_row_of_empty_cells_keeps_its_place(numeric, save):
     assert len(read_table(save(with_line(numeric, 4, ",,")))) == 41
+
+
+def test_a_last_row_with_only_its_text_is_no_footnote(save):
+    assert (
+        len(read_table(save("remark,size\nall went as planned,1\nnothing was measured here,\n")))
+        == 2
+    )
+
+
+def test_a_header_may_begin_with_a_hash(save):
+    assert list(read_table(save("# of beds,size\n1,2\n3,4\n")).columns) == ["# of beds", "size"]
 
 
 def test_types(mixed, save):

@@ -138,6 +138,7 @@ def test_a_common_gap_in_text_is_a_level_of_its_own():
         ("outlier", ["yes"] * 3 + ["no"] * 37, "label"),
         ("Is Anomaly", [True] * 3 + [False] * 37, "label"),
         ("Class", [1, 2, 3, 4] * 10, "label"),
+        ("status", ["Anomaly"] * 3 + ["fine"] * 37, "label"),
         ("y", [0, 1] * 20, "label"),
     ],
 )
@@ -184,6 +185,7 @@ def test_repeated_names_are_told_apart(numeric):
         (["$1,200.50", "($3.00)", "-$4"], [1200.5, -3, -4]),
         (["1 200,5 €", "3,5-", "\N{MINUS SIGN}4 €"], [1200.5, -3.5, -4]),
         (["12%", "7.5 %", "100%"], [0.12, 0.075, 1]),
+        (["<0.5", "3+", "\N{FULLWIDTH DIGIT TWO}"], [0.5, 3, 2]),
         (["12 kg", "7.5kg", "3"], [12, 7.5, 3]),
         ([" 007 ", "'8", "+1E2"], [7, 8, 100]),
         (["0:01", "01:00:30", "1 days 00:00:00"], [60, 3630, 86400]),

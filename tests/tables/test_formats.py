@@ -125,7 +125,8 @@ def test_no_file(tmp_path):
 def test_files_saved_by_r(tmp_path):
     run_r(
         """d <- data.frame(a = c(1.5, NA, 3), a = c(1L, NA, 3L), f = factor(c("u", NA, "v")),
-             s = c("\\u00e9", NA, "x"), b = c(TRUE, NA, FALSE), day = as.Date("2024-01-01") + c(0, NA, 2),
+             s = c("\\u00e9", NA, "x"), b = c(TRUE, NA, FALSE),
+             day = as.Date("2024-01-01") + c(0, NA, 2),
              at = as.POSIXct("2024-01-01 12:00", tz = "UTC"), row.names = c("p", "q", "r"),
              check.names = FALSE)
            d$z <- scale(1:3); class(d) <- c("tbl_df", "tbl", "data.frame"); saveRDS(d, "d.rds")
