@@ -3,6 +3,7 @@
 from outselect_py.features.columns import SCALINGS, Scaling, fit_scaling
 from outselect_py.features.definition import Definition
 from outselect_py.features.extraction import compute_features, meta_features
+from outselect_py.features.knn_graph import knn_graph
 from outselect_py.features.neighbours import nearest_neighbours
 from outselect_py.features.original import Original
 from outselect_py.features.registry import GROUPS, ORIGINAL_LAYOUT, catalogue, original_layout
@@ -17,6 +18,7 @@ __all__ = [
     "catalogue",
     "compute_features",
     "fit_scaling",
+    "knn_graph",
     "meta_features",
     "nearest_neighbours",
     "original_layout",

@@ -12,13 +12,13 @@ CORE_NEIGHBOURS = 4
 NOISE = -1
 
 
-def dbscan(points: Points, search: Search, eps: float, core_radius: np.ndarray) -> np.ndarray:
+def dbscan(points: Points, search: Search, eps: float, core_squared: np.ndarray) -> np.ndarray:
     """Label each point with the first core point of its cluster, or with NOISE.
 
-    `core_radius` is each point's distance to its fourth neighbour. A border point joins the
-    first of the clusters that reach it.
+    `core_squared` is each point's squared distance to its fourth neighbour. A border point joins
+    the first of the clusters that reach it.
     """
-    is_core = core_radius <= eps
+    is_core = core_squared <= eps * eps
     parents = np.arange(len(is_core))
     core_counts = points.counts * is_core
     for queries in (np.flatnonzero(is_core), np.flatnonzero(~is_core)):

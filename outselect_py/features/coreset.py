@@ -43,15 +43,14 @@ def _candidates(
     populations: np.ndarray,
     counts: np.ndarray,
     wide: bool,
-    opened_points: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    room = len(near) * (opened_points + MOST_MEMBERS + near.shape[1])
+    room = len(near) * (OPENED_POINTS + MOST_MEMBERS + near.shape[1])
     candidates, weights = np.empty(room, dtype=np.int64), np.empty(room)
     ends = np.zeros(len(near) + 1, dtype=np.int64)
     end = 0
     for group in range(len(near)):
         for cell in near[group]:
-            is_open = end - ends[group] < opened_points
+            is_open = end - ends[group] < OPENED_POINTS
             if not (is_open or wide):
                 break
             for point in members[starts[cell] : starts[cell + 1]]:
@@ -102,12 +101,6 @@ class CoresetSearch(Search):
     def batch(self, queries: np.ndarray, counts: np.ndarray, *, wide: bool) -> Batch:
         cells, query_starts = np.unique(self.cell_of[queries], return_index=True)
         candidates = _candidates(
-            self.near[cells],
-            self.starts,
-            self.members,
-            self.populations,
-            counts,
-            wide,
-            OPENED_POINTS,
+            self.near[cells], self.starts, self.members, self.populations, counts, wide
         )
         return Batch(queries, np.append(query_starts, len(queries)), *candidates)

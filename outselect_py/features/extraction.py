@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from outselect_py.features.columns import SCALINGS
 from outselect_py.features.dataset import Dataset
 from outselect_py.features.declaration import Family, Undefined
 from outselect_py.features.definition import Definition
@@ -25,6 +26,9 @@ MOST_EXACT_ROWS = 200_000
 
 DEFAULT_OBSERVERS = 1_000
 LEAST_OBSERVERS = 10
+
+_WORK_ORDER = ("kde", "local_density", "residual", "dbscan", "graph")
+"""The densities are let go before the graph is built, which keeps the peak of memory low."""
 
 
 def meta_features(
@@ -102,8 +106,7 @@ def compute_features(
         started = perf_counter()
         data = prepare(values, is_outlier, definition)
         if any(feature.family.needs_neighbours for feature in features):
-            data.max_observers = _observer_budget(data, coreset, definition)
-            data.seed = int(np.random.default_rng(random_state).integers(2**31))
+            choose_method(data, definition, coreset, random_state)
         seconds = defaultdict(float, preparation=perf_counter() - started)
         found, reasons = _evaluate(features, data, definition, seconds)
     result = pd.Series({feature.name: found[feature.name] for feature in features}, dtype=float)
@@ -157,43 +160,54 @@ def _check_coreset(coreset: object) -> None:
         )
 
 
-def _observer_budget(
-    data: Dataset, coreset: str | bool | int, definition: Definition
-) -> int | None:
+def choose_method(
+    data: Dataset, definition: Definition, coreset: str | bool | int, random_state: int | None
+) -> None:
+    """Decide whether neighbours are found exactly or through a coreset."""
+    _check_coreset(coreset)
     n_points = len(data.distinct.rows)
     if coreset == "auto":
         coreset = n_points > AUTO_EXACT_ROWS and not definition.is_original
     if coreset:
-        return DEFAULT_OBSERVERS if coreset == 1 else int(coreset)
-    if n_points > MOST_EXACT_ROWS:
+        data.max_observers = DEFAULT_OBSERVERS if coreset == 1 else int(coreset)
+        data.seed = int(np.random.default_rng(random_state).integers(2**31))
+    elif n_points > MOST_EXACT_ROWS:
         raise ValueError(
             f"Exact features compare every pair of rows, and are limited to {MOST_EXACT_ROWS:,} "
             f"distinct rows. This table has {data.n_rows:,} rows. Pass coreset=True."
         )
-    return None
 
 
 def _evaluate(
     features: list[Feature], data: Dataset, definition: Definition, seconds: dict[str, float]
 ) -> tuple[dict[str, float], dict[str, str]]:
     """Each feature's value, and the reason for each NaN. One scaling is in memory at a time."""
-    plan: dict[str | None, dict[Family, list[Feature]]] = defaultdict(lambda: defaultdict(list))
-    for feature in features:
-        plan[feature.scaling][feature.family].append(feature)
     found, reasons = {}, {}
-    for scaling, families in plan.items():
-        groups = [family.group for family in families]
-        source = definition.space(data, scaling, groups) if scaling else data
-        for family, wanted in families.items():
+    for scaling in (*SCALINGS, None):
+        plan: dict[str, dict[Family, list[Feature]]] = defaultdict(lambda: defaultdict(list))
+        for feature in features:
+            if feature.scaling == scaling:
+                plan[feature.family.group][feature.family].append(feature)
+        space = definition.space(data, scaling, list(plan)) if scaling and plan else None
+        for group in sorted(plan, key=_WORK_ORDER.index) if space else plan:
             started = perf_counter()
-            try:
-                values = np.asarray(definition.compute(family, data, source), dtype=float)
-                reason = definition.why_nan(family)
-            except Undefined as error:
-                values, reason = np.full(len(family.meanings), np.nan), str(error)
-            seconds[family.group] += perf_counter() - started
-            for feature in wanted:
-                found[feature.name] = values[feature.position]
-                if np.isnan(values[feature.position]):
-                    reasons[feature.name] = reason
+            for family, wanted in plan[group].items():
+                values, reason = _values(family, data, space or data, definition)
+                for feature in wanted:
+                    found[feature.name] = values[feature.position]
+                    if np.isnan(values[feature.position]):
+                        reasons[feature.name] = reason
+            if space:
+                space.finish(group)
+            seconds[group] += perf_counter() - started
     return found, reasons
+
+
+def _values(
+    family: Family, data: Dataset, source: Any, definition: Definition
+) -> tuple[np.ndarray, str]:
+    try:
+        values = np.asarray(definition.compute(family, data, source), dtype=float)
+    except Undefined as error:
+        return np.full(len(family.meanings), np.nan), str(error)
+    return values, definition.why_nan(family)

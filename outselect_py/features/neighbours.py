@@ -14,7 +14,6 @@ from outselect_py.features.threads import in_threads
 Result = TypeVar("Result")
 
 QUERIES_PER_BATCH = 512
-FEW_NEIGHBOURS = 8
 
 
 class Neighbourhoods(NamedTuple):
@@ -27,9 +26,9 @@ class Neighbourhoods(NamedTuple):
     batch: Batch
     n_points: int
 
-    def radius(self, k: int) -> np.ndarray:
-        """The distance from each query to the k-th nearest other row."""
-        return np.sqrt(self.squared[_kth(self.starts, self.positions, self.batch.weights, k)])
+    def squared_radius(self, k: int) -> np.ndarray:
+        """The squared distance from each query to the k-th nearest other row."""
+        return self.squared[_kth(self.starts, self.positions, self.batch.weights, k)]
 
     def links(self, k: int, *, only_last: bool = False) -> csr_array:
         """How many of each query's k nearest other rows lie at each point.
@@ -99,6 +98,18 @@ def _share_places(
     return shares[:end], targets[:end], ends
 
 
+def weighted_sums(links: csr_array, values: np.ndarray) -> np.ndarray:
+    """`links @ values`, without widening all of `values` if it has single precision."""
+    if values.dtype == links.dtype:
+        return links @ values
+    is_linked = np.zeros(len(values), dtype=bool)
+    is_linked[links.indices] = True
+    linked = np.flatnonzero(is_linked)
+    renumbered = np.empty(len(values), dtype=np.int32)
+    renumbered[linked] = np.arange(len(linked))
+    return csr_array((links.data, renumbered[links.indices], links.indptr)) @ values[linked]
+
+
 class Search:
     """Compares every query with every point, so it is exact in any number of dimensions."""
 
@@ -109,7 +120,7 @@ class Search:
     def batch(self, queries: np.ndarray, counts: np.ndarray, *, wide: bool) -> Batch:
         """Pair one part with its candidates. Points with a count of 0 are left out.
 
-        Unless `wide`, only the closest few matter, and each candidate stands for itself alone.
+        Only if `wide` may a candidate stand in for other points than itself.
         """
         candidates = np.flatnonzero(counts)
         query_starts, starts = np.array([0, len(queries)]), np.array([0, len(candidates)])
@@ -120,13 +131,15 @@ class Search:
         points: Points,
         k: int,
         use: Callable[[Neighbourhoods], Result],
+        *,
         queries: np.ndarray | None = None,
         tie: float = TIE,
+        wide: bool = True,
     ) -> list[Result]:
         """Hand `use` the k nearest other rows of each part's queries, then let them go."""
 
         def search(part: np.ndarray) -> Result:
-            batch = self.batch(part, points.counts, wide=k > FEW_NEIGHBOURS)
+            batch = self.batch(part, points.counts, wide=wide)
             starts = np.zeros(len(part) + 1, dtype=np.int64)
             room = len(part) * (2 * k + 16)
             while True:
@@ -140,14 +153,14 @@ class Search:
         queries = np.arange(len(points.rows)) if queries is None else queries
         return in_threads(search, self.parts(queries))
 
-    def radii(self, points: Points, *ranks: int) -> np.ndarray:
-        """Each point's distance to its k-th nearest other row, one row for each k in `ranks`."""
+    def squared_radii(self, points: Points, *ranks: int, wide: bool = True) -> np.ndarray:
+        """Each point's `squared_radius`, one row for each k in `ranks`."""
         radii = np.empty((len(ranks), len(points.rows)))
 
         def record(found: Neighbourhoods) -> None:
-            radii[:, found.queries] = [found.radius(k) for k in ranks]
+            radii[:, found.queries] = [found.squared_radius(k) for k in ranks]
 
-        self.visit(points, max(ranks), record)
+        self.visit(points, max(ranks), record, wide=wide)
         return radii
 
 

@@ -13,7 +13,7 @@ from outselect_py.features.columns import Scaling
 from outselect_py.features.dataset import Dataset
 from outselect_py.features.declaration import Undefined
 from outselect_py.features.linear import principal_axes, residual_axes
-from outselect_py.features.neighbours import Neighbourhoods, Search
+from outselect_py.features.neighbours import Neighbourhoods, Search, weighted_sums
 from outselect_py.features.points import TIE, Points, as_points
 from outselect_py.features.summaries import Ranked, overlap
 from outselect_py.features.threads import blocks, in_threads
@@ -23,12 +23,15 @@ CLUSTER_DIMENSIONS = 10
 MOST_PLANES = 10
 MOST_TARGETS = 50
 
+LONG = 250_000
+"""Past this many points memory comes first: one fit at a time, and single-precision densities."""
+
 
 class Survey(NamedTuple):
     """What one pass over every point's neighbours leaves behind."""
 
     reach: np.ndarray  # distance to the k-th neighbour
-    cluster_radii: np.ndarray  # distances to the two neighbours that DBSCAN asks about
+    cluster_squared: np.ndarray  # squared distances to the two neighbours that DBSCAN asks about
     nearby_density: np.ndarray  # mean over the k neighbours, for each plane
 
 
@@ -85,7 +88,8 @@ class Space:
         scores = self.scores(MOST_PLANES + 1)
         if scores.shape[1] == 1:
             return kde.density_on_line(scores[:, 0], self.counts)[:, None]
-        density = np.empty((len(scores), scores.shape[1] - 1))
+        precision = np.float32 if len(scores) > LONG else np.float64
+        density = np.empty((len(scores), scores.shape[1] - 1), dtype=precision)
 
         def fill(first: int) -> None:
             plane = scores[:, first : first + 2].T.copy()
@@ -93,7 +97,7 @@ class Space:
             bandwidth = kde.plugin_bandwidth(plane, self.counts)
             density[:, first] = kde.density_at_points(plane, self.counts, bandwidth)
 
-        in_threads(fill, range(density.shape[1]), worthwhile=len(scores) > 5000)
+        in_threads(fill, range(density.shape[1]), worthwhile=5000 < len(scores) <= LONG)
         return density
 
     @cached_property
@@ -104,20 +108,24 @@ class Space:
         radii, nearby = np.empty((3, n_points)), np.empty_like(density)
 
         def record(found: Neighbourhoods) -> None:
-            radii[:, found.queries] = [found.radius(rank) for rank in ranks]
+            radii[:, found.queries] = [found.squared_radius(rank) for rank in ranks]
             if density.size:
-                nearby[found.queries] = found.links(k) @ density / k
+                nearby[found.queries] = weighted_sums(found.links(k), density) / k
 
         search.visit(self.points, max(ranks), record)
-        return Survey(radii[0], radii[1:], nearby)
+        return Survey(np.sqrt(radii[0], out=radii[0]), radii[1:], nearby)
 
     @cached_property
     def graph(self) -> csr_array:
         """The edges from one row of each point to all the rows of another."""
         k = self.graph_neighbours
-        parts = self.search.visit(self.points, k, lambda found: (found.queries, found.links(k)))
-        queries, links = zip(*parts, strict=True)
-        return vstack(links, format="csr")[np.argsort(np.concatenate(queries))]
+        parts = self.search.visit(
+            self.points, k, lambda found: (found.queries, found.links(k)), wide=False
+        )
+        order = np.argsort(np.concatenate([queries for queries, _ in parts])).astype(np.int32)
+        stacked = vstack([links for _, links in parts], format="csr")
+        parts.clear()
+        return stacked[order]
 
     @cached_property
     def far(self) -> np.ndarray:
@@ -130,11 +138,11 @@ class Space:
         points, search = self.points, self.search
         if self.data.n_columns > CLUSTER_DIMENSIONS:
             points = as_points(self.scores(CLUSTER_DIMENSIONS), counts=self.counts)
-            core_radius, radius = search.radii(points, CORE_NEIGHBOURS, self.smallest_cluster)
+            core, wider = search.squared_radii(points, CORE_NEIGHBOURS, self.smallest_cluster)
         else:
-            core_radius, radius = self.survey.cluster_radii
-        eps = np.average(radius, weights=self.counts) * (1 + TIE)
-        return dbscan(points, search, eps, core_radius)
+            core, wider = self.survey.cluster_squared
+        eps = np.average(np.sqrt(wider), weights=self.counts) * (1 + TIE)
+        return dbscan(points, search, eps, core)
 
     @cached_property
     def degrees(self) -> Ranked:
@@ -217,7 +225,14 @@ class Space:
                 found += [*map(ranked.summarise, groups), overlap(proxies, data.outliers, counts)]
             return Contrast(*found)
 
-        return _stack(in_threads(summarise, blocks(n_fits, 4 * len(counts)) or [slice(0)]))
+        parts = blocks(n_fits, 4 * len(counts)) or [slice(0)]
+        return _stack(in_threads(summarise, parts, worthwhile=len(counts) <= LONG))
+
+    def finish(self, group: str) -> None:
+        """Let go of the densities, the largest arrays here, once the last group has used them."""
+        if group == "local_density" and len(self.counts) > LONG:
+            del self.density
+            self.survey = self.survey._replace(nearby_density=np.empty(0))
 
 
 def _stack(parts: list[Contrast]) -> Contrast:

@@ -13,6 +13,8 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+MOST_THREADS = 8
+
 BLOCK_CELLS = 1 << 18
 """Large arrays are worked on in blocks of about this many numbers."""
 
@@ -27,7 +29,7 @@ def in_threads(
     function: Callable[[Item], Result], items: Sequence[Item], *, worthwhile: bool = True
 ) -> list[Result]:
     """Map in order, on as many threads as `NUMBA_NUM_THREADS` allows."""
-    workers = min(len(items), config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    workers = min(len(items), MOST_THREADS, config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
     if workers < 2 or not worthwhile:
         return [function(item) for item in items]
     with ThreadPoolExecutor(workers) as pool:

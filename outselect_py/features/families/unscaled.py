@@ -68,11 +68,11 @@ def modality(data: Dataset) -> list[float]:
     return [len(peaks), peaks.max() / peaks.min()]
 
 
-def spread_clusters(data: Dataset, radii: np.ndarray) -> np.ndarray:
-    """DBSCAN's distinct labels, given the distances to the second and fourth neighbours."""
-    second = np.sort(radii[0][data.distinct.point_of_row])
+def spread_clusters(data: Dataset, squared: np.ndarray) -> np.ndarray:
+    """DBSCAN's distinct labels, given the squared distances to the second and fourth neighbours."""
+    second = np.sqrt(np.sort(squared[0][data.distinct.point_of_row]))
     eps = float(quantile(second, 0.9)) * (1 + data.ties.tolerance)
-    return np.unique(dbscan(data.unscaled, data.unscaled_search, eps, radii[1]))
+    return np.unique(dbscan(data.unscaled, data.unscaled_search, eps, squared[1]))
 
 
 @family(
@@ -85,5 +85,5 @@ def spread_clusters(data: Dataset, radii: np.ndarray) -> np.ndarray:
     in_r="One short when there is no noise.",
 )
 def spread(data: Dataset) -> list[float]:
-    radii = data.unscaled_search.radii(data.unscaled, 2, CORE_NEIGHBOURS)
-    return [np.count_nonzero(spread_clusters(data, radii) != NOISE)]
+    squared = data.unscaled_search.squared_radii(data.unscaled, 2, CORE_NEIGHBOURS, wide=False)
+    return [np.count_nonzero(spread_clusters(data, squared) != NOISE)]

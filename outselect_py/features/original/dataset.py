@@ -10,6 +10,7 @@ from outselect_py.features.dataset import Dataset
 from outselect_py.features.original.fnn import find_neighbours
 from outselect_py.features.points import Distinct, Points, as_points
 from outselect_py.features.summaries import MEAN, SD, Ties
+from outselect_py.tables import TableError
 
 
 def _earlier_rows_first(tied: np.ndarray, places: np.ndarray) -> np.ndarray:
@@ -29,6 +30,15 @@ class OriginalDataset(Dataset):
         self.with_constants = values
         self.newer_density = newer_density
         self.newer_ks = newer_ks
+        spans = self.columns.span
+        if (
+            max(spans.max(initial=0), (spans / self.scaling("median_iqr").spread).max(initial=0))
+            > 1e150
+        ):
+            raise TableError(
+                "The original's distances overflow on a column this spread out. "
+                "Rescale it, or use definition='documented'."
+            )
 
     def cut_ranks(self) -> np.ndarray:
         n_bins = int(self.n_rows ** (1 / 3))
@@ -53,10 +63,10 @@ class OriginalDataset(Dataset):
 
     @cached_property
     def unscaled_neighbours(self) -> tuple[np.ndarray, np.ndarray]:
-        """Distances to the second and fourth neighbours, and the neighbour that defines a gap."""
+        """Squared distances to the second and fourth neighbours, and the neighbour of a gap."""
         ranks = [2, 4] if self.is_outlier is None else [2, 4, self.n_neighbours(100)]
-        neighbours, distances, _ = find_neighbours(self.values, self.unscaled_search, ranks)
-        return distances[:2], neighbours[-1]
+        neighbours, squared, _ = find_neighbours(self.values, self.unscaled_search, ranks)
+        return squared[:2], neighbours[-1]
 
     def ratio(self, above: np.ndarray, below: np.ndarray) -> np.ndarray:
         above, below = above.copy(), below.copy()

@@ -11,7 +11,7 @@ from outselect_py.features.dataset import Dataset
 from outselect_py.features.declaration import Family
 from outselect_py.features.definition import Definition
 from outselect_py.features.original.dataset import OriginalDataset
-from outselect_py.features.original.families import ABANDONED_WITHOUT_OUTLIERS, REPLACEMENTS
+from outselect_py.features.original.families import REPLACEMENTS, WITHOUT_OUTLIERS
 from outselect_py.features.original.space import OriginalSpace
 from outselect_py.features.space import Space
 
@@ -41,8 +41,8 @@ class Original(Definition):
         return OriginalSpace(data, scaling, groups)
 
     def compute(self, family: Family, data: Dataset, source: Any) -> ArrayLike:
-        if family in ABANDONED_WITHOUT_OUTLIERS and not data.n_outliers:
-            return np.zeros(len(family.meanings))
+        if family in WITHOUT_OUTLIERS and not data.n_outliers:
+            return WITHOUT_OUTLIERS[family]
         return REPLACEMENTS.get(family, family.compute)(source)
 
     def why_nan(self, family: Family) -> str:

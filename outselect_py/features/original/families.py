@@ -60,9 +60,7 @@ def graph_ratios(space: OriginalSpace, *, of_components: bool, of_outliers: bool
         values = Ranked(np.bincount(space.components))
         group = np.sign(np.bincount(space.components, group))
     above, below = values.summarise(group)[0], values.summarise(1 - group)[0]
-    if not group.any():
-        above[[MAX, MIN]] = -np.inf, np.inf
-    ratios = np.where(below == 0, 0, above / below)
+    ratios = np.where((below == 0) & group.any(), 0, above / below)
     ratios[SD] = np.nan_to_num(ratios[SD])
     if group.all():
         ratios[[MAX, MIN]] = 0
@@ -96,6 +94,8 @@ def gap_quotients(data: OriginalDataset) -> list[float]:
         quotients = above[: len(below)] / below[: len(above)]
         quotients = quotients[~np.isnan(quotients)]
         values += normalisation.summarise_quotients(quotients, 0)
+        if not len(quotients):
+            values[-7:-5] = -np.inf, np.inf  # R's maximum and minimum of nothing
         if len(quotients) < len(above):
             values[-1] = np.nan
     return values
@@ -116,5 +116,9 @@ REPLACEMENTS: dict[Family, Callable[[Any], ArrayLike]] = {
     normalisation.gap_quotients: gap_quotients,
 }
 
-ABANDONED_WITHOUT_OUTLIERS = {*contrasts.KDE[-2:], *contrasts.LOCAL_DENSITY[-2:]}
-"""R warns on reaching these with no outliers, and leaves them at their initial zeros."""
+WITHOUT_OUTLIERS: dict[Family, ArrayLike] = {
+    # R warns on reaching these, and leaves them at their initial zeros.
+    **{family: np.zeros(8) for family in (*contrasts.KDE[-2:], *contrasts.LOCAL_DENSITY[-2:])},
+    # The maximum and minimum of no outliers are infinite, and they divide.
+    contrasts.RESIDUAL[-1]: [0 if statistic in (MAX, MIN) else np.nan for statistic in range(8)],
+}

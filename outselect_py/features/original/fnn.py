@@ -138,7 +138,7 @@ def find_neighbours(
     ranks: Sequence[int],
     use: Callable[[np.ndarray], np.ndarray] = lambda rows: rows[:, :0],
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's neighbour at each rank, its distance, and `use` of its whole list of them.
+    """Each row's neighbour at each rank, its squared distance, and `use` of its whole list.
 
     The nearest row is discarded, although with duplicates it need not be the row itself.
     """
@@ -150,9 +150,9 @@ def find_neighbours(
         _order_ties(tree, values[found.queries], found.starts, rows, found.squared, ordered_ranks)
         first = found.starts[:-1, None]
         lists = np.lib.stride_tricks.sliding_window_view(rows, k)[found.starts[:-1] + 1]
-        return found.queries, rows[first + ranks], np.sqrt(found.squared[first + ranks]), use(lists)
+        return found.queries, rows[first + ranks], found.squared[first + ranks], use(lists)
 
-    parts = search.visit(as_points(values), k, record, distinct.rows, tie=0.0)
-    queries, neighbours, distances, used = map(np.concatenate, zip(*parts, strict=True))
+    parts = search.visit(as_points(values), k, record, queries=distinct.rows, tie=0.0, wide=False)
+    queries, neighbours, squared, used = map(np.concatenate, zip(*parts, strict=True))
     of_row = np.argsort(distinct.point_of_row[queries])[distinct.point_of_row]
-    return neighbours[of_row].T, distances[of_row].T, used[of_row]
+    return neighbours[of_row].T, squared[of_row].T, used[of_row]

@@ -63,8 +63,10 @@ class OriginalSpace(Space):
             return csr_array(links, shape=(len(lists), n_rows)) @ density / k
 
         ranks = [1, 2, k, CORE_NEIGHBOURS, self.smallest_cluster]
-        rows, distances, nearby = find_neighbours(self.scaled, self.search, ranks, nearby_density)
-        return rows[:2], Survey(distances[2], distances[3:], nearby)
+        rows, squared, nearby = find_neighbours(self.scaled, self.search, ranks, nearby_density)
+        # R's mean of equal densities is exact, so their local density is exactly 1.
+        nearby = np.where(np.abs(nearby - density) <= k * 2e-16 * np.abs(density), density, nearby)
+        return rows[:2], Survey(np.sqrt(squared[2]), squared[3:], nearby)
 
     @cached_property
     def survey(self) -> Survey:
@@ -79,11 +81,11 @@ class OriginalSpace(Space):
     @cached_property
     def clusters(self) -> np.ndarray:
         """eps comes from all the columns, even when only ten components are clustered."""
-        points, (core_radius, radius) = self.points, self.survey.cluster_radii
+        points, (core, wider) = self.points, self.survey.cluster_squared
         if self.data.n_columns > CLUSTER_DIMENSIONS:
             points = as_points(self.scores(CLUSTER_DIMENSIONS))
-            core_radius = self.search.radii(points, CORE_NEIGHBOURS)[0]
-        return dbscan(points, self.search, float(radius.mean(dtype=np.longdouble)), core_radius)
+            core = self.search.squared_radii(points, CORE_NEIGHBOURS)[0]
+        return dbscan(points, self.search, float(np.sqrt(wider).mean(dtype=np.longdouble)), core)
 
     @cached_property
     def degrees(self) -> Ranked:
