@@ -86,7 +86,7 @@ class Durations:
     def measure(self, column: pd.Series) -> np.ndarray:
         """Seconds."""
         if column.dtype.kind != "m":
-            column = self.parse(tidy(as_text(column.astype("string"))))
+            column = self.parse(tidy(as_text(column)))
         return column.dt.total_seconds().to_numpy(dtype=float, na_value=np.nan)
 
 
@@ -149,13 +149,9 @@ class _Spellings:
             return None
 
         present = numbers.without_unit(tidy(text).drop_null(), unit)
-        kind = Numbers(self.options.decimal or self._decimal_of(present, sample, name), unit)
-        values = numbers.parse_numbers(present, kind.decimal)
-        unread = np.isnan(values)
-        if 1 - unread.mean() >= _MAJORITY:
-            return kind
-        has_few_words = pc.count_distinct(present.filter(unread)).as_py() <= _FEW_WORDS
-        return kind if has_few_words and len(np.unique(values[~unread])) > _MANY_NUMBERS else None
+        if not _are_numbers(present):
+            return None
+        return Numbers(self.options.decimal or self._decimal_of(present, sample, name), unit)
 
     def _decimal_of(self, text: pa.Array, sample: pa.Array, name: str) -> str:
         if not as_mask(pc.match_substring_regex(text, "[.,]")).any():
@@ -164,7 +160,7 @@ class _Spellings:
         if shown:
             return shown
         # Every mark has three digits after it. Beside numbers such as 987, it may group thousands.
-        marked = text.filter(pc.match_substring(text, self.hint))
+        marked = text.filter(pc.match_substring_regex(text, rf"\d[{self.hint}]\d{{3}}"))
         if marked and matches(text, r"-?\d{3}").any():
             raise TableError(
                 f"Column {name!r} has numbers such as {marked[0].as_py()!r}, and nothing shows "
@@ -172,6 +168,15 @@ class _Spellings:
                 "--decimal , (in Python, decimal= of read_table, or convert the column)."
             )
         return self.hint
+
+
+def _are_numbers(text: pa.Array) -> bool:
+    values = numbers.parse_numbers(text, ".")
+    unread = np.isnan(values)
+    if 1 - unread.mean() >= _MAJORITY:
+        return True
+    has_few_words = pc.count_distinct(text.filter(unread)).as_py() <= _FEW_WORDS
+    return has_few_words and len(np.unique(values[~unread])) > _MANY_NUMBERS
 
 
 def _is_plain(text: pa.Array, decimal: str | None) -> bool:

@@ -91,8 +91,9 @@ def find_layout(head: Sequence[Row], width: int, header: bool | None) -> Layout:
         header = len(head[start]) != width or _is_header(rows[start], later, measured)
         if header and later and _is_second_header(later[0], later[1:], measured):
             raise TableError(
-                f"It seems to have a second header row, {listing(filter(None, later[0]), 3)}. Delete one of the "
-                f"two, or pass --skip-rows {below[0]} to use the second, or --header if it is data."
+                f"It seems to have a second header row, {listing(filter(None, later[0]), 3)}. "
+                f"Delete one of the two, or pass --skip-rows {below[0]} to use the second, or "
+                "--header if it is data."
             )
     return Layout(names[:width], start + 1) if header else Layout(None, start)
 

@@ -4,7 +4,7 @@ import json
 import os
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from outselect_py.tables.text import as_mask, as_text, matches
 Metadata = Mapping[str, str | int | float]
 
 _BATCH_CELLS = 2_000_000
+_MIXED = ("mixed", "mixed-integer")
 _NOT_PLAIN = r"[^\w.-]|^-.*[^\d.]"
 _FORMULA = r"^\s*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}]|^[\t\r]"
 # These begin with a sign, yet no spreadsheet runs them.
@@ -170,10 +171,11 @@ def _write_parquet(batches: Iterator[pd.DataFrame], path: Path, metadata: Metada
 
 def _to_arrow(frame: pd.DataFrame) -> pa.Table:
     def convert(column: pd.Series) -> pa.Array:
-        try:
-            return pa.array(column, from_pandas=True)
-        except (pa.ArrowException, OverflowError):
-            return as_text(column)
+        # Arrow would force mixed objects into the first one's type.
+        if column.dtype != object or pd.api.types.infer_dtype(column) not in _MIXED:
+            with suppress(pa.ArrowException, OverflowError, TypeError):
+                return pa.array(column, from_pandas=True)
+        return as_text(column)
 
     # Parquet readers refuse repeated names.
     names = [str(label) for label in frame.columns]
