@@ -73,7 +73,7 @@ def find_layout(head: Sequence[Row], width: int, header: bool | None) -> Layout:
 
     titles = (n for n, row in rows.items() if _is_title(row, used, _is_set_apart(rows, n)))
     start = min(rows.keys() - titles, default=min(rows))
-    if _is_commented_header(rows.get(start - 1, []), width) and any(map(is_value, rows[start])):
+    if _could_be_names(rows.get(start - 1, []), width) and any(map(is_value, rows[start])):
         start -= 1
     below = [number for number in rows if number > start]
     later = [rows[number] for number in below]
@@ -126,9 +126,11 @@ def _mostly_values(cells: Sequence[str]) -> bool:
     return sum(map(is_value, present)) > len(present) / 2
 
 
-def _is_commented_header(row: Row, width: int) -> bool:
-    """A header as NumPy saves it, or one that begins with a name such as "# of beds"."""
-    return len(row) == width > 1 and all(row) and row[0].startswith("#") and ":" not in row[0]
+def _could_be_names(row: Row, width: int) -> bool:
+    """Whether a seeming title is a header after all: one with blank names, or "# of beds" first."""
+    names = [cell for cell in row if cell]
+    is_words = len(names) > 1 and ":" not in names[0] and not any(map(is_value, names))
+    return len(row) == width and is_words
 
 
 def _is_set_apart(rows: dict[int, list[str]], number: int) -> bool:

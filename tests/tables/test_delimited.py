@@ -99,6 +99,10 @@ def test_a_header_may_begin_with_a_hash(save):
     assert list(read_table(save("# of beds,size\n1,2\n3,4\n")).columns) == ["# of beds", "size"]
 
 
+def test_a_header_with_many_blank_names_is_no_title(save):
+    assert read_table(save("a,,,b\n1,2,3,4\n5,6,7,9\n"))["b"].tolist() == [4, 9]
+
+
 def test_types(mixed, save):
     table = read_table(save(text_of(mixed.assign(code=2**62 + 1))))
     assert [dtype.kind for dtype in table.dtypes] == list("ffiObMi")
