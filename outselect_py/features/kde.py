@@ -154,6 +154,11 @@ def asymptotic_error(u: float, w: float, t: float, psi: Sequence[float], n_rows:
 
 def _least_error(psi: Sequence[float], n_rows: float) -> np.ndarray:
     """Minimise `asymptotic_error`, which is convex, by damped Newton steps."""
+
+    def error(entries: np.ndarray) -> float:
+        u, w, t = entries.tolist()
+        return asymptotic_error(u, w, t, psi, n_rows) if u > 0 else math.inf
+
     p40, p31, p22, p13, p04 = psi
     bias = np.array([[p40, 2 * p31, p22], [2 * p31, 4 * p22, 2 * p13], [p22, 2 * p13, p04]]) / 2
     bend = np.array([[0.0, 0, 1], [0, -2, 0], [1, 0, 0]])  # the Hessian of the determinant
@@ -164,8 +169,8 @@ def _least_error(psi: Sequence[float], n_rows: float) -> np.ndarray:
         weight = 1 / (8 * math.pi * n_rows * determinant**1.5)
         hessian = bias + weight * (1.5 / determinant * np.outer(rise, rise) - bend)
         step = np.linalg.solve(hessian, weight * rise - bias @ entries)
-        ceiling = asymptotic_error(*entries, psi, n_rows) * (1 + 1e-12)
-        while entries[0] + step[0] <= 0 or asymptotic_error(*entries + step, psi, n_rows) > ceiling:
+        ceiling = error(entries) * (1 + 1e-12)
+        while error(entries + step) > ceiling:
             step /= 2
         entries += step
         if np.abs(step).max() < 1e-7 * min(entries[0], entries[2]):

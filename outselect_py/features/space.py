@@ -166,10 +166,8 @@ class Space:
     @cached_property
     def local_density_contrast(self) -> Contrast:
         def local_density(fits: slice) -> np.ndarray:
-            density = self.density[:, fits]
-            return np.divide(
-                density, nearby[:, fits], np.zeros(density.shape), where=nearby[:, fits] != 0
-            ).T
+            own, around = self.density[:, fits].T, nearby[:, fits].T
+            return np.divide(own, around, out=np.zeros(own.shape), where=around != 0)
 
         nearby = self.survey.nearby_density
         return self.contrast(local_density, nearby.shape[1])
@@ -177,16 +175,12 @@ class Space:
     def regression_columns(self) -> np.ndarray:
         """The non-binary columns, those that vary most first, and no more than the rows bear."""
         columns, n_rows = self.data.columns, self.data.n_rows
-        chosen = np.flatnonzero(~columns.is_binary)
-        if len(chosen) < 2:
-            chosen = np.arange(self.data.n_columns)
+        chosen = numerical_columns(columns.is_binary)
         rounded_spread = np.log(columns.sd / self.scaling.spread)[chosen].round(9)
         chosen = chosen[np.argsort(-rounded_spread, kind="stable")]
-        return (
-            chosen[: np.clip(n_rows // 10, 2, MOST_TARGETS)]
-            if n_rows < 10 * len(chosen)
-            else chosen
-        )
+        if n_rows < 10 * len(chosen):
+            return chosen[: np.clip(n_rows // 10, 2, MOST_TARGETS)]
+        return chosen
 
     @cached_property
     def residual_contrast(self) -> Contrast:
@@ -221,8 +215,8 @@ class Space:
             found = [*map(ranked.summarise, groups), overlap(proxies, far, counts)]
             if data.is_outlier is not None:
                 most_extreme = data.extremes(ranked, data.n_outliers, largest=largest)
-                groups = (data.outliers, counts - data.outliers, most_extreme)
-                found += [*map(ranked.summarise, groups), overlap(proxies, data.outliers, counts)]
+                labelled = (data.outliers, counts - data.outliers, most_extreme)
+                found += [*map(ranked.summarise, labelled), overlap(proxies, data.outliers, counts)]
             return Contrast(*found)
 
         parts = blocks(n_fits, 4 * len(counts)) or [slice(0)]
@@ -233,6 +227,12 @@ class Space:
         if group == "local_density" and len(self.counts) > LONG:
             del self.density
             self.survey = self.survey._replace(nearby_density=np.empty(0))
+
+
+def numerical_columns(is_binary: np.ndarray) -> np.ndarray:
+    """The columns to regress on each other: all of them, if fewer than two are non-binary."""
+    chosen = np.flatnonzero(~is_binary)
+    return chosen if len(chosen) >= 2 else np.arange(len(is_binary))
 
 
 def _stack(parts: list[Contrast]) -> Contrast:

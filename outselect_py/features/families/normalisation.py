@@ -34,7 +34,7 @@ def summarise_quotients(quotients: np.ndarray, tolerance: float) -> list[float]:
     if not len(quotients):
         return [np.nan] * 7
     summary = Ranked(quotients).summarise(np.ones(len(quotients)))[0]
-    return [*summary[list(_STATISTICS.values())], np.mean(quotients <= 1 + tolerance)]
+    return [*summary[list(_STATISTICS.values())], float(np.mean(quotients <= 1 + tolerance))]
 
 
 def _meanings(suffix: str, scaling: str) -> dict[str, str]:

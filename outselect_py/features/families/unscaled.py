@@ -86,4 +86,4 @@ def spread_clusters(data: Dataset, squared: np.ndarray) -> np.ndarray:
 )
 def spread(data: Dataset) -> list[float]:
     squared = data.unscaled_search.squared_radii(data.unscaled, 2, CORE_NEIGHBOURS, wide=False)
-    return [np.count_nonzero(spread_clusters(data, squared) != NOISE)]
+    return [len(set(spread_clusters(data, squared)) - {NOISE})]

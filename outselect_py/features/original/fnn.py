@@ -21,7 +21,7 @@ class Tree(NamedTuple):
 
 
 @kernel
-def _bring_forward(rows: np.ndarray, column: np.ndarray, left: int, limit: float) -> int:
+def _bring_forward(rows: np.ndarray, column: np.ndarray, left: int | np.int64, limit: float) -> int:
     """Swap the rows below `limit` to the front of rows[left:], and return where they end."""
     right = len(rows) - 1
     while True:
@@ -30,7 +30,7 @@ def _bring_forward(rows: np.ndarray, column: np.ndarray, left: int, limit: float
         while right >= left and column[rows[right]] >= limit:
             right -= 1
         if left > right:
-            return left
+            return int(left)
         rows[left], rows[right] = rows[right], rows[left]
 
 

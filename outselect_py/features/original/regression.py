@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from odm.jit import kernel
-from outselect_py.features.space import MOST_TARGETS
+from outselect_py.features.space import MOST_TARGETS, numerical_columns
 
 _ALIASED = 1e-7
 
@@ -30,10 +30,7 @@ def shuffled(size: int) -> tuple[int, ...]:
 
 
 def choose_columns(scaled: np.ndarray, is_binary: np.ndarray) -> np.ndarray:
-    n_rows, n_columns = scaled.shape
-    chosen = np.flatnonzero(~is_binary)
-    if len(chosen) < 2:
-        chosen = np.arange(n_columns)
+    n_rows, chosen = len(scaled), numerical_columns(is_binary)
     if n_rows < 10 * len(chosen):
         # Positions within the list are used as column numbers.
         variances = scaled[:, chosen].astype(np.longdouble).var(axis=0, ddof=1).astype(float)
