@@ -51,7 +51,11 @@ quietly <- function(expression) {
     if (inherits(condition, "error")) invokeRestart("give_up", conditionMessage(condition))
   }
   utils::capture.output(result <- withRestarts(
-    withCallingHandlers(expression, error = muffle, warning = muffle, message = muffle),
+    withCallingHandlers(
+      expression,
+      error = muffle, warning = muffle, message = muffle,
+      interrupt = function(condition) invokeRestart("give_up", "interrupted")
+    ),
     give_up = identity
   ))
   result

@@ -10,7 +10,7 @@ import pandas as pd
 
 from outselect_py.features import ORIGINAL_LAYOUT, catalogue, compute_features
 from outselect_py.r.noise import TOLERANCE, agree, find_noise
-from outselect_py.r.original import definition_for, labelled_table, run_original
+from outselect_py.r.original import definition_for, find_original, labelled_table, run_original
 
 MATCH, DIFFERS, NOT_REPRODUCIBLE = STATUSES = ("match", "differs", "not reproducible")
 
@@ -19,7 +19,7 @@ CANCELLED = "The value is 0 but for rounding."
 _CANCELLING = r"SNR|Mean_Abs_Corr|Mean_Mutual_Info|Skew_.+|(SD|IQR)_PROD_.+"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CrossCheck:
     """What `crosscheck` found. Print it for a report. It is true if no feature differs.
 
@@ -84,13 +84,15 @@ def crosscheck(X: Any, y: Any) -> CrossCheck:
     result, as in `assert crosscheck(X, y)`.
     """
     values, is_outlier = labelled_table(X, y)
+    find_original()
+    # R's time leaves out loading its packages, so this loads our compiled code. It also refuses
+    # a table that is too large before R spends hours on it.
+    compute_features(values, is_outlier, definition="r", coreset=False)
     run = run_original(values, is_outlier)
     definition = definition_for(run.versions)
-    # R's time leaves out loading its packages, so ours leaves out loading compiled code.
-    for _ in range(2):
-        started = perf_counter()
-        ours = compute_features(values, is_outlier, definition=definition, coreset=False)
-        seconds = perf_counter() - started
+    started = perf_counter()
+    ours = compute_features(values, is_outlier, definition=definition, coreset=False)
+    seconds = perf_counter() - started
     noise = find_noise(values, is_outlier, definition)
     return CrossCheck(compare(ours, run.features, noise), seconds, run.seconds, run.versions)
 

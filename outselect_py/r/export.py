@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from outselect_py.features import ORIGINAL_LAYOUT
-from outselect_py.tables import TableError, write_table
+from outselect_py.tables import TableError, atomic_path, check_output
 from outselect_py.tables.options import FilePath
 
 
@@ -28,7 +28,27 @@ def to_original_layout(features: pd.DataFrame | pd.Series) -> pd.DataFrame:
 def export_rds(
     features: pd.DataFrame | pd.Series, path: FilePath, *, inputs: Iterable[FilePath] = ()
 ) -> None:
-    """Write features as the data frame that the original's ComputeMetaFeaturesAll returns."""
+    """Write features as the data frame that the original's ComputeMetaFeaturesAll returns.
+
+    The index gives the row names, and NaN becomes NA. `path` may not be one of `inputs`.
+    """
+    import rdata
+
     if Path(path).suffix.lower() != ".rds":
         raise TableError(f"Cannot write an R file to {path}. End its name with .rds.")
-    write_table(to_original_layout(features), path, inputs=inputs)
+    target = check_output(path, inputs=inputs)
+    rows = to_original_layout(features).astype("Float64")
+    with atomic_path(target) as draft:
+        rdata.write_rds(draft, rows.set_axis(_row_names(rows.index)))
+
+
+def _row_names(index: pd.Index) -> pd.Index:
+    if index.equals(pd.RangeIndex(len(index))):
+        return pd.RangeIndex(1, len(index) + 1)
+    names = pd.Index([str(name) for name in index], dtype=object)
+    if names.has_duplicates:
+        raise TableError(
+            f"Several rows are named {names[names.duplicated()][0]!r}, which R does not allow. "
+            "Rename them, or number the rows with reset_index(drop=True)."
+        )
+    return names

@@ -20,6 +20,7 @@ from outselect_py.features.families.unscaled import pooled_density
 from outselect_py.features.neighbours import Search
 from outselect_py.features.original import ks, regression
 from outselect_py.features.original.fnn import find_neighbours
+from outselect_py.features.original.space import OriginalSpace
 from outselect_py.features.registry import FEATURES
 from outselect_py.features.space import CLUSTER_DIMENSIONS
 from outselect_py.features.threads import serial_blas
@@ -56,7 +57,7 @@ def find_noise(
     """
     with serial_blas(), np.errstate(all="ignore"):
         data = prepare(values, is_outlier, definition)
-        reasons = {}
+        reasons: dict[str, str] = {}
         if _has_flat_density(data):
             reasons |= dict.fromkeys(("Modality", "Density_Disparity"), FLAT_DENSITY)
         _, is_overlooked = _r_neighbours(data.values, data.n_neighbours(100), ask_r)
@@ -102,7 +103,7 @@ class _Trial:
     def __init__(self, data: Dataset, definition: Original, scaling: str, ask_r: bool) -> None:
         self.data, self.definition, self.scaling, self.ask_r = data, definition, scaling, ask_r
         self.random = np.random.default_rng(0)
-        self.space: Any = definition.space(data, scaling, ["local_density"])
+        self.space = OriginalSpace(data, scaling, ["local_density"])
         self.r_neighbours, self.is_overlooked = _r_neighbours(
             self.space.scaled, self.space.n_neighbours, ask_r
         )
@@ -117,7 +118,7 @@ class _Trial:
         scores = uncertainty.principal_scores(scaled)
         shaken = [uncertainty.principal_scores(table) for table in self._shaken_tables()]
         # Signs are arbitrary in any case. What counts is whether both sides got the same ones.
-        rivals = [each * np.sign(np.vecdot(each, scores, axis=0)) for each in shaken]
+        rivals = [each * np.sign(np.vecdot(each.T, scores.T)) for each in shaken]
         if self.ask_r:
             rivals.append(uncertainty.principal_scores(scaled, r_principal_axes(scaled)))
         if uncertainty.are_arbitrary(scores, shaken):
@@ -154,7 +155,7 @@ class _Trial:
 
     def _moved_with_density(self, error: np.ndarray) -> list[str]:
         density, nearby = self.space.density.T, self.space.survey.nearby_density.T
-        averaging: Any = self.definition.space(self.data, self.scaling, ["local_density"])
+        averaging = OriginalSpace(self.data, self.scaling, ["local_density"])
         averaging.density = error.T.copy()
         nearby_error = averaging.survey.nearby_density.T
         rows = self.is_overlooked.any(axis=1)
@@ -224,5 +225,5 @@ class _Trial:
             vars(space).update(swap)
             parts = [self.definition.compute(family, self.data, space) for family in families]
             outcomes.append(np.concatenate(parts))
-        is_steady = agree(np.array(outcomes), outcomes[0]).all(axis=0)
-        return [name for name, steady in zip(names, is_steady, strict=True) if not steady]
+        by_feature = zip(names, np.transpose(outcomes), strict=True)
+        return [name for name, values in by_feature if not agree(values, values[0]).all()]

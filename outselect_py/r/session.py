@@ -1,6 +1,10 @@
 """Start the embedded R and call the functions of bridge.R. Only this module imports rpy2."""
 
-from collections.abc import Sequence
+import os
+import signal
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -8,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-_GET_RPY2 = 'Run `pip install ".[r]"` in a clone of outselect-py, or `pip install rpy2`.'
+_GET_RPY2 = "Install R first, then run `pip install rpy2`, or `pip install rpy2==3.5.17` for R 4.2."
 _GET_R = (
     "Install R (`apt install r-base-core`, `conda install -c conda-forge r-base`, or from the R "
     "Project), then put `R` on the PATH or set R_HOME to the folder that `R RHOME` prints."
@@ -24,8 +28,8 @@ def call(function: str, *arguments: Any) -> Any:
 
     Text comes back as a list of strings, numbers as a flat array, and an R list as a tuple.
     """
-    rinterface = start_r()
-    with rinterface.openrlib.rlock:  # R runs one call at a time
+    library = start_r().openrlib
+    with library.rlock, _interruptible(library.rlib):  # R runs one call at a time
         return _from_r(_functions()[function](*map(_to_r, arguments)))
 
 
@@ -72,10 +76,36 @@ def start_r() -> Any:
         rinterface.initr()
     except Exception as error:  # a mismatched rpy2 fails in many ways, some of them cffi's own
         raise RSetupError(
-            f"rpy2 cannot start the R in {home}: {error}. Install an rpy2 that suits this R: for "
-            "R 4.2, `pip install --force-reinstall --no-cache-dir rpy2==3.5.17`."
+            f"rpy2 cannot start the R in {home}: {error}. Install an rpy2 that suits this R. For "
+            "R 4.2, run `pip uninstall rpy2 rpy2-rinterface rpy2-robjects`, then "
+            "`pip install rpy2==3.5.17`."
         ) from error
     return rinterface
+
+
+@contextmanager
+def _interruptible(rlib: Any) -> Iterator[None]:
+    """Pass Ctrl-C on to R, and raise it afterwards. rpy2 would lose it inside a C callback."""
+    is_default = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if not is_default or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    flag = "UserBreak" if os.name == "nt" else "R_interrupts_pending"
+    was_interrupted = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal was_interrupted
+        was_interrupted = True
+        setattr(rlib, flag, 1)
+
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        if was_interrupted:
+            setattr(rlib, flag, 0)
+            raise KeyboardInterrupt from None
 
 
 @cache

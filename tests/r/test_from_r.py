@@ -1,0 +1,69 @@
+"""What R users do: read our tables, and call us through reticulate."""
+
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from outselect_py import TableError, meta_features
+from outselect_py.r import export_rds, to_original_layout
+
+from .tables import RECORDED, TABLES
+
+ORIGINAL = pd.read_csv(RECORDED / "r4_2.csv", index_col="feature")
+
+
+def test_r_reads_the_originals_layout(rscript, tmp_path):
+    tables = {'a"); stop("b': "plain", "one outlier": "one_outlier"}
+    rows = {name: meta_features(*TABLES[table], definition="r") for name, table in tables.items()}
+    export_rds(pd.DataFrame(rows).T, tmp_path / "features.rds")
+    lines = rscript(
+        "f <- readRDS(commandArgs(TRUE)); stopifnot(is.data.frame(f), sapply(f, is.double)); "
+        'writeLines(c(rownames(f), names(f), sprintf("%.17g", unlist(f))))',
+        tmp_path / "features.rds",
+    )
+    assert lines[:348] == [*tables, *ORIGINAL.index]
+    assert lines.count("NA") == 8
+    values = np.reshape([float(line.replace("NA", "nan")) for line in lines[348:]], (346, 2))
+    np.testing.assert_allclose(values, ORIGINAL[list(tables.values())], rtol=1e-6)
+
+
+def test_without_labels_the_other_columns_are_na(rscript, tmp_path):
+    export_rds(meta_features(TABLES["plain"][0], definition="r"), tmp_path / "features.rds")
+    code = "f <- readRDS(commandArgs(TRUE)); cat(dim(f), sum(is.na(f)), rownames(f))"
+    assert rscript(code, tmp_path / "features.rds") == ["1 346 187 1"]
+
+
+def test_columns_that_the_original_lacks_are_left_out():
+    features = meta_features(*TABLES["plain"])
+    layout = to_original_layout(features)
+    assert list(layout.columns) == list(ORIGINAL.index)
+    assert layout["OPO_Out_KNOut_1_1"].iloc[0].tolist() == [features["OPO_Out_KNOut_1_1"]] * 2
+    pd.testing.assert_frame_equal(to_original_layout(layout), layout)
+
+
+@pytest.mark.parametrize(
+    ("features", "name", "message"),
+    [
+        (pd.DataFrame({"SNR": [1.0]}), "features.csv", r"\.rds"),
+        (pd.DataFrame({"height": [1.0]}), "features.rds", "No column"),
+        (pd.DataFrame({"SNR": [1.0, 2.0]}, index=["a", "a"]), "features.rds", "named 'a'"),
+    ],
+)
+def test_what_cannot_be_exported(tmp_path, features, name, message):
+    with pytest.raises(TableError, match=message):
+        export_rds(features, tmp_path / name)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_documented_reticulate_example(rscript, monkeypatch, tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "r.md").read_text(encoding="utf-8")
+    [example] = re.findall(r"```r\n(library\(reticulate\).*?)```", page, flags=re.DOTALL)
+    script = tmp_path / "example.R"
+    script.write_text(f"{example}\ncat(length(features), features[['SNR']], sep = '\\n')")
+    monkeypatch.setenv("RETICULATE_PYTHON", sys.executable)
+    expected = rscript("cat(mean(sapply(iris[1:4], function(x) mean(x) / sd(x))))")
+    assert rscript("source(commandArgs(TRUE))", script, needs="reticulate") == ["342", *expected]
