@@ -4,12 +4,14 @@ Every row keeps its own neighbourhood, and so its own label. It is compared with
 the observers nearest to its own. Observers farther off take part as one weighted point each.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from odm.jit import kernel
 from outselect_py.features.distance_kernels import Batch
 from outselect_py.features.neighbours import Search, nearest_neighbours
-from outselect_py.features.points import Points
+from outselect_py.features.points import TIE, Points
 from outselect_py.features.threads import blocks
 
 MOST_MEMBERS = 64
@@ -24,42 +26,80 @@ OPENED_POINTS = 384
 QUERIES_PER_BATCH = 1024
 
 
-def _halve(points: Points, members: np.ndarray) -> list[np.ndarray]:
-    """Cut at the median of the widest column until every part is small enough."""
-    if len(members) <= MOST_MEMBERS:
-        return [members]
-    sample = points.take(members[:: len(members) // MOST_MEMBERS])
-    column = np.abs(sample - sample.mean(axis=0)).sum(axis=0).argmax()
-    members = members[np.argsort(points.table[points.rows[members], column], kind="stable")]
-    middle = len(members) // 2
-    return _halve(points, members[:middle]) + _halve(points, members[middle:])
+class Cells(NamedTuple):
+    """Cell c holds members[starts[c]:starts[c + 1]], the first of them a random one."""
+
+    starts: np.ndarray
+    members: np.ndarray
+    populations: np.ndarray
+
+
+@kernel
+def _widest_columns(
+    points: Points, members: np.ndarray, starts: np.ndarray, stops: np.ndarray
+) -> np.ndarray:
+    """For each stretch of members, the column with the largest mean difference in a sample."""
+    widest = np.zeros(len(starts), dtype=np.int64)
+    for stretch in range(len(starts)):
+        sample = members[starts[stretch] : stops[stretch]]
+        sample = sample[:: len(sample) // MOST_MEMBERS]
+        half, totals = len(sample) // 2, np.zeros(len(points.spread))
+        for j in range(half):
+            first, second = points.rows[sample[j]], points.rows[sample[j + half]]
+            for c in range(len(totals)):
+                totals[c] += (
+                    abs(points.table[first, c] - points.table[second, c]) / points.spread[c]
+                )
+        for c in range(len(totals)):
+            if totals[c] > totals[widest[stretch]] * (1 + TIE):
+                widest[stretch] = c
+    return widest
+
+
+def _grouped(labels: np.ndarray) -> np.ndarray:
+    """A stable argsort, which NumPy does by radix when the labels fit in 16 bits."""
+    return np.argsort(labels.astype(np.min_scalar_type(labels.max())), kind="stable")
+
+
+def _cut_into_cells(points: Points, labels: np.ndarray) -> np.ndarray:
+    """Halve each full observer at the median of its widest column. Returns each point's cell."""
+    members, sizes = _grouped(labels), np.bincount(labels)
+    bounds = np.unique(np.append(0, sizes.cumsum()))
+    while len(full := np.flatnonzero(np.diff(bounds) > MOST_MEMBERS)):
+        starts, stops = bounds[full], bounds[full + 1]
+        columns = _widest_columns(points, members, starts, stops)
+        for start, stop, column in zip(
+            starts.tolist(), stops.tolist(), columns.tolist(), strict=True
+        ):
+            stretch = members[start:stop]
+            stretch[:] = stretch[points.table[points.rows[stretch], column].argsort(kind="stable")]
+        bounds = np.sort(np.append(bounds, (starts + stops) // 2))
+    cell_of = np.empty(len(labels), dtype=np.int32)
+    cell_of[members] = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+    return cell_of
 
 
 @kernel
 def _candidates(
-    near: np.ndarray,
-    starts: np.ndarray,
-    members: np.ndarray,
-    populations: np.ndarray,
-    counts: np.ndarray,
-    wide: bool,
+    cells: Cells, near: np.ndarray, counts: np.ndarray, wide: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A batch's candidates, their starts and their weights, for each row of `near` cells."""
+    starts, members, populations = cells
     room = len(near) * (OPENED_POINTS + MOST_MEMBERS + near.shape[1])
     candidates, weights = np.empty(room, dtype=np.int64), np.empty(room)
     ends = np.zeros(len(near) + 1, dtype=np.int64)
     end = 0
     for group in range(len(near)):
-        for cell in near[group]:
-            is_open = end - ends[group] < OPENED_POINTS
-            if not (is_open or wide):
-                break
-            for point in members[starts[cell] : starts[cell + 1]]:
-                if counts[point]:
-                    candidates[end] = point
-                    weights[end] = counts[point] if is_open else populations[cell]
-                    end += 1
-                    if not is_open:
-                        break
+        rank = 0
+        while rank < near.shape[1] and end - ends[group] < OPENED_POINTS:
+            for member in range(starts[near[group, rank]], starts[near[group, rank] + 1]):
+                candidates[end], weights[end] = members[member], counts[members[member]]
+                end += weights[end] > 0
+            rank += 1
+        for closed in range(rank, near.shape[1] if wide else rank):
+            cell = near[group, closed]
+            candidates[end], weights[end] = members[starts[cell]], populations[cell]
+            end += counts[candidates[end]] > 0
         ends[group + 1] = end
     return candidates[:end], ends, weights[:end]
 
@@ -69,38 +109,37 @@ class CoresetSearch(Search):
         from odm import ODM
 
         labels = ODM(max_observers=max_observers, random_state=seed).fit(points.take()).labels_
-        by_observer = np.argsort(labels, kind="stable")
-        observers = np.split(by_observer, np.flatnonzero(np.diff(labels[by_observer])) + 1)
-        cells = [cell for members in observers for cell in _halve(points, members)]
-        sizes = np.array([len(cell) for cell in cells])
-        self.n_observers = len(observers)
-        self.starts = np.append(0, sizes.cumsum())
-        self.cell_of = np.empty(len(labels), dtype=np.int32)
-        self.cell_of[np.concatenate(cells)] = np.repeat(np.arange(len(cells)), sizes)
-        # A closed cell is represented by its first member, which must be a random one.
+        self.n_observers = int(labels.max()) + 1
+        self.cell_of = _cut_into_cells(points, labels)
         shuffled = np.random.default_rng(seed).permutation(len(labels))
-        self.members = shuffled[np.argsort(self.cell_of[shuffled], kind="stable")]
-        self.populations = np.bincount(self.cell_of, points.counts)
-        self.near = np.arange(len(cells), dtype=np.int32)[:, None]
-        if len(cells) > 1:
-            others = nearest_neighbours(self._centres(points), min(NEAR_CELLS, len(cells) - 1))[1]
+        self.cells = Cells(
+            starts=np.append(0, np.bincount(self.cell_of).cumsum()),
+            members=shuffled[_grouped(self.cell_of[shuffled])],
+            populations=np.bincount(self.cell_of, points.counts),
+        )
+        n_cells = len(self.cells.populations)
+        self.near = np.arange(n_cells, dtype=np.int32)[:, None]
+        if n_cells > 1:
+            others = nearest_neighbours(self._centres(points), min(NEAR_CELLS, n_cells - 1))[1]
             self.near = np.hstack([self.near, others], dtype=np.int32)
 
     def _centres(self, points: Points) -> np.ndarray:
         sums = []
-        for block in blocks(len(self.populations), MOST_MEMBERS * points.shape[1]):
-            starts = self.starts[block.start : block.stop + 1]
-            coordinates = points.take(self.members[starts[0] : starts[-1]])
+        for block in blocks(len(self.cells.populations), MOST_MEMBERS * points.shape[1]):
+            starts = self.cells.starts[block.start : block.stop + 1]
+            coordinates = points.take(self.cells.members[starts[0] : starts[-1]])
             sums.append(np.add.reduceat(coordinates, starts[:-1] - starts[0]))
-        return np.concatenate(sums) / np.diff(self.starts)[:, None]
+        return np.concatenate(sums) / np.diff(self.cells.starts)[:, None]
 
     def parts(self, queries: np.ndarray) -> list[np.ndarray]:
-        queries = queries[np.argsort(self.cell_of[queries], kind="stable")]
-        return np.array_split(queries, -(-len(queries) // QUERIES_PER_BATCH))
+        is_query = np.zeros(len(self.cell_of), dtype=bool)
+        is_query[queries] = True
+        by_cell = self.cells.members[is_query[self.cells.members]]
+        return np.array_split(by_cell, -(-len(by_cell) // QUERIES_PER_BATCH))
 
     def batch(self, queries: np.ndarray, counts: np.ndarray, *, wide: bool) -> Batch:
-        cells, query_starts = np.unique(self.cell_of[queries], return_index=True)
-        candidates = _candidates(
-            self.near[cells], self.starts, self.members, self.populations, counts, wide
+        cells = self.cell_of[queries]
+        starts = np.flatnonzero(np.diff(cells, prepend=-1, append=-1))
+        return Batch(
+            queries, starts, *_candidates(self.cells, self.near[cells[starts[:-1]]], counts, wide)
         )
-        return Batch(queries, np.append(query_starts, len(queries)), *candidates)

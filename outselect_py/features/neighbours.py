@@ -46,10 +46,11 @@ class Neighbourhoods(NamedTuple):
 def _kth(starts: np.ndarray, positions: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
     last = np.empty(len(starts) - 1, dtype=np.int64)
     for q in range(len(last)):
-        entry, held = starts[q], weights[positions[starts[q]]]
-        while held < k + 1 and entry + 1 < starts[q + 1]:
-            entry += 1
-            held += weights[positions[np.uint64(entry)]]
+        held = 0.0
+        for entry in range(np.uint64(starts[q]), np.uint64(starts[q + 1])):
+            held += weights[positions[entry]]
+            if held > k:
+                break
         last[q] = entry
     return last
 

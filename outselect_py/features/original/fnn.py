@@ -146,7 +146,7 @@ def find_neighbours(
     ordered_ranks = np.unique([0, *ranks])
 
     def record(found: Neighbourhoods) -> tuple[np.ndarray, ...]:
-        rows = found.batch.candidates.take(found.positions[: found.starts[-1]])
+        rows = found.batch.candidates.astype(np.int32)[found.positions[: found.starts[-1]]]
         _order_ties(tree, values[found.queries], found.starts, rows, found.squared, ordered_ranks)
         first = found.starts[:-1, None]
         lists = np.lib.stride_tricks.sliding_window_view(rows, k)[found.starts[:-1] + 1]
