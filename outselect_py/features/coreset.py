@@ -11,8 +11,8 @@ import numpy as np
 from odm.jit import kernel
 from outselect_py.features.distance_kernels import Batch
 from outselect_py.features.neighbours import Search, nearest_neighbours
-from outselect_py.features.points import TIE, Points
-from outselect_py.features.threads import blocks
+from outselect_py.features.points import LONG, TIE, Points
+from outselect_py.features.threads import blocks, in_threads
 
 MOST_MEMBERS = 64
 """A fuller observer is halved into cells, so that dense regions cost no more per row."""
@@ -54,6 +54,20 @@ def _widest_columns(
             if totals[c] > totals[widest[stretch]] * (1 + TIE):
                 widest[stretch] = c
     return widest
+
+
+def _observe(points: Points, max_observers: int, seed: int) -> np.ndarray:
+    """The observer of each point. A long table is streamed, so that it is never copied whole."""
+    from odm import ODM
+
+    model = ODM(max_observers=max_observers, random_state=seed)
+    if len(points.rows) <= LONG:
+        return model.fit(points.take()).labels_
+    shuffled = np.random.default_rng(seed).permutation(len(points.rows))
+    parts = blocks(*points.shape, least=16 * max_observers)
+    for part in parts:
+        model.partial_fit(points.take(shuffled[part]))
+    return np.concatenate(in_threads(lambda part: model.predict(points.take(part)), parts))
 
 
 def _grouped(labels: np.ndarray) -> np.ndarray:
@@ -106,9 +120,7 @@ def _candidates(
 
 class CoresetSearch(Search):
     def __init__(self, points: Points, max_observers: int, seed: int) -> None:
-        from odm import ODM
-
-        labels = ODM(max_observers=max_observers, random_state=seed).fit(points.take()).labels_
+        labels = _observe(points, max_observers, seed)
         self.n_observers = int(labels.max()) + 1
         self.cell_of = _cut_into_cells(points, labels)
         shuffled = np.random.default_rng(seed).permutation(len(labels))

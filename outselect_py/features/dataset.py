@@ -76,10 +76,6 @@ class Dataset:
         widest = np.full(self.n_columns, self.columns.span.max())
         return self.points(Scaling(self.columns.median, widest))
 
-    @cached_property
-    def unscaled_search(self) -> Search:
-        return self.search(self.unscaled)
-
     def gaps(self, k: int, measure: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """Two measures of the difference from each point to its k-th unscaled neighbour."""
         points = self.unscaled
@@ -94,10 +90,10 @@ class Dataset:
                 np.add.at(sums, links.row[block], measures * links.data[block, None])
             gaps[found.queries] = sums / np.bincount(links.row, links.data)[:, None]
 
-        self.unscaled_search.visit(points, k, record)
+        self.search(points).visit(points, k, record)
         return gaps
 
-    @cached_property
+    @property
     def standardised(self) -> Points:
         return as_points(self.values, scaling=Scaling(self.columns.mean, self.columns.sd))
 

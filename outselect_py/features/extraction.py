@@ -183,7 +183,7 @@ def _evaluate(
 ) -> tuple[dict[str, float], dict[str, str]]:
     """Each feature's value, and the reason for each NaN. One scaling is in memory at a time."""
     found, reasons = {}, {}
-    for scaling in (*SCALINGS, None):
+    for scaling in (None, *SCALINGS):
         plan: dict[str, dict[Family, list[Feature]]] = defaultdict(lambda: defaultdict(list))
         for feature in features:
             if feature.scaling == scaling:

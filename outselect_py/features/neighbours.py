@@ -164,6 +164,28 @@ class Search:
         self.visit(points, max(ranks), record, wide=wide)
         return radii
 
+    def graph(self, points: Points, k: int) -> csr_array:
+        """Every point's `links`, as a square matrix."""
+        size = len(points.rows)
+        # The first k links of a point go straight to their place, so a long table's are held once.
+        shares, targets = np.zeros((size, k)), np.zeros((size, k), dtype=np.int32)
+
+        def record(found: Neighbourhoods) -> tuple[np.ndarray, ...]:
+            links = found.links(k)
+            query = np.repeat(np.arange(len(found.queries)), np.diff(links.indptr))
+            source, place = found.queries[query], np.arange(links.nnz) - links.indptr[query]
+            fits = place < k
+            shares[source[fits], place[fits]] = links.data[fits]
+            targets[source[fits], place[fits]] = links.indices[fits]
+            return links.data[~fits], source[~fits].astype(np.int32), links.indices[~fits]
+
+        parts = self.visit(points, k, record, wide=False)
+        starts = np.arange(size + 1, dtype=np.int32) * k
+        graph = csr_array((shares.ravel(), targets.ravel(), starts), shape=(size, size))
+        graph.eliminate_zeros()
+        more, *ends = map(np.concatenate, zip(*parts, strict=True))
+        return graph + csr_array((more, ends), shape=graph.shape) if len(more) else graph
+
 
 def nearest_neighbours(values: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """The Euclidean distances to each row's k nearest other rows, and their positions.

@@ -10,6 +10,9 @@ from outselect_py.features.threads import blocks
 TIE = 1e-9
 """Values this close, relatively, are equal: a change of units moves them by far less."""
 
+LONG = 250_000
+"""Past this many points, saving memory comes before saving time."""
+
 
 class Points(NamedTuple):
     """Point i is (table[rows[i]] - centre) / spread, and stands for counts[i] rows."""

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
 from outselect_py.features import kde
 from outselect_py.features.clustering import CORE_NEIGHBOURS, dbscan
@@ -14,7 +14,7 @@ from outselect_py.features.dataset import Dataset
 from outselect_py.features.declaration import Undefined
 from outselect_py.features.linear import principal_axes, residual_axes
 from outselect_py.features.neighbours import Neighbourhoods, Search, weighted_sums
-from outselect_py.features.points import TIE, Points, as_points
+from outselect_py.features.points import LONG, TIE, Points, as_points
 from outselect_py.features.summaries import Ranked, overlap
 from outselect_py.features.threads import blocks, in_threads
 
@@ -22,9 +22,6 @@ GRAPH_NEIGHBOURS = 5
 CLUSTER_DIMENSIONS = 10
 MOST_PLANES = 10
 MOST_TARGETS = 50
-
-LONG = 250_000
-"""Past this many points memory comes first: one fit at a time, and single-precision densities."""
 
 
 class Survey(NamedTuple):
@@ -118,14 +115,7 @@ class Space:
     @cached_property
     def graph(self) -> csr_array:
         """The edges from one row of each point to all the rows of another."""
-        k = self.graph_neighbours
-        parts = self.search.visit(
-            self.points, k, lambda found: (found.queries, found.links(k)), wide=False
-        )
-        order = np.argsort(np.concatenate([queries for queries, _ in parts])).astype(np.int32)
-        stacked = vstack([links for _, links in parts], format="csr")
-        parts.clear()
-        return stacked[order]
+        return self.search.graph(self.points, self.graph_neighbours)
 
     @cached_property
     def far(self) -> np.ndarray:

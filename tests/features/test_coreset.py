@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numba import config
 
-from outselect_py.features import catalogue, compute_features, extraction, space
+from outselect_py.features import catalogue, compute_features, coreset, extraction, space
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +59,13 @@ def test_neither_threads_nor_row_order_matter(table, estimate, threads, monkeypa
 def test_the_frugal_path_for_long_tables_agrees(table, estimate, monkeypatch):
     monkeypatch.setattr(space, "LONG", 1000)
     pd.testing.assert_series_equal(compute_features(*table, scaling="min_max"), estimate, rtol=1e-4)
+
+
+def test_a_streamed_coreset_is_as_close(table, estimate, monkeypatch):
+    monkeypatch.setattr(coreset, "LONG", 1000)
+    streamed = compute_features(*table, scaling="min_max", coreset=100)
+    assert streamed.attrs["coreset_size"] <= 100
+    assert (streamed / estimate - 1).abs().quantile(0.75) < 0.05
 
 
 @pytest.mark.parametrize("definition", ["documented", "r"])

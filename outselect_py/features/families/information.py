@@ -41,7 +41,7 @@ def column_entropy(data: Dataset) -> list[float]:
 )
 def row_entropy(data: Dataset) -> list[float]:
     # Rows are told apart by a 64-bit hash of their bins, which sorts much faster than they do.
-    multipliers = np.random.default_rng(0).integers(2**64, size=data.n_columns, dtype=np.uint64) | 1
+    multipliers = np.random.SeedSequence(0).generate_state(data.n_columns, np.uint64)
     hashes = np.zeros(data.n_rows, dtype=np.uint64)
     for block in blocks(data.n_columns, data.n_rows):
         hashes += (data.bins[block] * multipliers[block, None]).sum(axis=0)

@@ -9,6 +9,7 @@ from outselect_py.features.columns import quantile
 from outselect_py.features.dataset import Dataset
 from outselect_py.features.declaration import Undefined, family
 from outselect_py.features.kde import normal_derivatives
+from outselect_py.features.neighbours import Search
 from outselect_py.features.points import TIE
 from outselect_py.features.threads import blocks
 
@@ -68,11 +69,11 @@ def modality(data: Dataset) -> list[float]:
     return [len(peaks), peaks.max() / peaks.min()]
 
 
-def spread_clusters(data: Dataset, squared: np.ndarray) -> np.ndarray:
+def spread_clusters(data: Dataset, search: Search, squared: np.ndarray) -> np.ndarray:
     """DBSCAN's distinct labels, given the squared distances to the second and fourth neighbours."""
     second = np.sqrt(np.sort(squared[0][data.distinct.point_of_row]))
     eps = float(quantile(second, 0.9)) * (1 + data.ties.tolerance)
-    return np.unique(dbscan(data.unscaled, data.unscaled_search, eps, squared[1]))
+    return np.unique(dbscan(data.unscaled, search, eps, squared[1]))
 
 
 @family(
@@ -85,5 +86,6 @@ def spread_clusters(data: Dataset, squared: np.ndarray) -> np.ndarray:
     in_r="One short when there is no noise.",
 )
 def spread(data: Dataset) -> list[float]:
-    squared = data.unscaled_search.squared_radii(data.unscaled, 2, CORE_NEIGHBOURS, wide=False)
-    return [len(set(spread_clusters(data, squared)) - {NOISE})]
+    search = data.search(data.unscaled)
+    squared = search.squared_radii(data.unscaled, 2, CORE_NEIGHBOURS, wide=False)
+    return [len(set(spread_clusters(data, search, squared)) - {NOISE})]

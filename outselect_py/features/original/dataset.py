@@ -31,10 +31,7 @@ class OriginalDataset(Dataset):
         self.newer_density = newer_density
         self.newer_ks = newer_ks
         spans = self.columns.span
-        if (
-            max(spans.max(initial=0), (spans / self.scaling("median_iqr").spread).max(initial=0))
-            > 1e150
-        ):
+        if np.any(np.maximum(spans, spans / self.scaling("median_iqr").spread) > 1e150):
             raise TableError(
                 "The original's distances overflow on a column this spread out. "
                 "Rescale it, or use definition='documented'."
@@ -65,7 +62,7 @@ class OriginalDataset(Dataset):
     def unscaled_neighbours(self) -> tuple[np.ndarray, np.ndarray]:
         """Squared distances to the second and fourth neighbours, and the neighbour of a gap."""
         ranks = [2, 4] if self.is_outlier is None else [2, 4, self.n_neighbours(100)]
-        neighbours, squared, _ = find_neighbours(self.values, self.unscaled_search, ranks)
+        neighbours, squared, _ = find_neighbours(self.values, self.search(self.unscaled), ranks)
         return squared[:2], neighbours[-1]
 
     def ratio(self, above: np.ndarray, below: np.ndarray) -> np.ndarray:

@@ -40,7 +40,8 @@ def modality(data: OriginalDataset) -> list[float]:
 
 
 def spread(data: OriginalDataset) -> list[float]:
-    return [len(unscaled.spread_clusters(data, data.unscaled_neighbours[0])) - 1]
+    labels = unscaled.spread_clusters(data, data.search(data.unscaled), data.unscaled_neighbours[0])
+    return [len(labels) - 1]
 
 
 def dbscan_outliers(space: OriginalSpace) -> np.ndarray:
