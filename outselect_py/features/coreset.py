@@ -130,10 +130,10 @@ class CoresetSearch(Search):
             populations=np.bincount(self.cell_of, points.counts),
         )
         n_cells = len(self.cells.populations)
-        self.near = np.arange(n_cells, dtype=np.int32)[:, None]
+        self.near = np.arange(n_cells, dtype=np.uint16 if n_cells < 2**16 else np.int32)[:, None]
         if n_cells > 1:
             others = nearest_neighbours(self._centres(points), min(NEAR_CELLS, n_cells - 1))[1]
-            self.near = np.hstack([self.near, others], dtype=np.int32)
+            self.near = np.hstack([self.near, others.astype(self.near.dtype)])
 
     def _centres(self, points: Points) -> np.ndarray:
         sums = []

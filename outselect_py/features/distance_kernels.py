@@ -197,11 +197,20 @@ def find_nearest(
 
 
 @kernel
-def _root(parents: np.ndarray, point: int) -> int:
+def _root(parents: np.ndarray, point: int | np.int64) -> int:
     while parents[point] != point:
         parents[point] = parents[parents[point]]
         point = parents[point]
-    return point
+    return int(point)
+
+
+@kernel
+def link_edges(starts: np.ndarray, targets: np.ndarray, parents: np.ndarray) -> None:
+    """Join the ends of every edge of a sparse graph, in a union-find forest."""
+    for source in range(len(parents)):
+        for target in targets[starts[source] : starts[source + 1]]:
+            first, second = _root(parents, source), _root(parents, np.int64(target))
+            parents[max(first, second)] = min(first, second)
 
 
 @kernel

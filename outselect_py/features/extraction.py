@@ -66,7 +66,7 @@ def meta_features(
         Its `attrs` hold `definition`, `method` ("exact" or "coreset"), `coreset_size`,
         `undefined` (why each NaN is one) and `seconds` (by group).
     """
-    definition = _resolve(definition)
+    definition = resolve_definition(definition)
     X, is_outlier = split_labels(X, y)
     return compute_features(
         encode(X, keep_constant=definition.is_original).values,
@@ -92,12 +92,12 @@ def compute_features(
     names: str | Iterable[str] | None = None,
 ) -> pd.Series:
     """`meta_features` for a table that is already a finite array, and a boolean mask."""
-    definition = _resolve(definition)
+    definition = resolve_definition(definition)
     labelled = is_outlier is not None
     features = select_features(
         groups, scaling, names, labelled=labelled, original=definition.is_original
     )
-    _check_coreset(coreset)
+    check_coreset(coreset)
     if labelled:
         is_outlier = split_labels(values, is_outlier)[1]
     if not any(feature.family.needs_labels for feature in features):
@@ -143,7 +143,7 @@ def prepare(values: np.ndarray, is_outlier: np.ndarray | None, definition: Defin
     return data
 
 
-def _resolve(definition: str | Definition) -> Definition:
+def resolve_definition(definition: str | Definition) -> Definition:
     if isinstance(definition, Definition):
         return definition
     if definition not in ("documented", "r"):
@@ -151,7 +151,7 @@ def _resolve(definition: str | Definition) -> Definition:
     return Original() if definition == "r" else Definition()
 
 
-def _check_coreset(coreset: object) -> None:
+def check_coreset(coreset: object) -> None:
     is_size = isinstance(coreset, Integral) and int(coreset) >= LEAST_OBSERVERS
     if not (is_size or isinstance(coreset, bool | np.bool_) or coreset == "auto"):
         raise ValueError(
@@ -164,7 +164,7 @@ def choose_method(
     data: Dataset, definition: Definition, coreset: str | bool | int, random_state: int | None
 ) -> None:
     """Decide whether neighbours are found exactly or through a coreset."""
-    _check_coreset(coreset)
+    check_coreset(coreset)
     n_points = len(data.distinct.rows)
     if coreset == "auto":
         coreset = n_points > AUTO_EXACT_ROWS and not definition.is_original

@@ -101,14 +101,21 @@ def _share_places(
 
 def weighted_sums(links: csr_array, values: np.ndarray) -> np.ndarray:
     """`links @ values`, without widening all of `values` if it has single precision."""
-    if values.dtype == links.dtype:
-        return links @ values
-    is_linked = np.zeros(len(values), dtype=bool)
-    is_linked[links.indices] = True
-    linked = np.flatnonzero(is_linked)
-    renumbered = np.empty(len(values), dtype=np.int32)
-    renumbered[linked] = np.arange(len(linked))
-    return csr_array((links.data, renumbered[links.indices], links.indptr)) @ values[linked]
+    return _weighted_sums(links.indptr, links.indices, links.data, values)
+
+
+@kernel
+def _weighted_sums(
+    starts: np.ndarray, targets: np.ndarray, weights: np.ndarray, values: np.ndarray
+) -> np.ndarray:
+    sums = np.zeros((len(starts) - 1, values.shape[1]))
+    for q in range(len(sums)):
+        for column in range(values.shape[1]):
+            total = 0.0
+            for link in range(np.uint64(starts[q]), np.uint64(starts[q + 1])):
+                total += weights[link] * values[np.uint32(targets[link]), column]
+            sums[q, column] = total
+    return sums
 
 
 class Search:

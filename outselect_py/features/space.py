@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from outselect_py.features import kde
-from outselect_py.features.clustering import CORE_NEIGHBOURS, dbscan
+from outselect_py.features.clustering import CORE_NEIGHBOURS, dbscan, weak_components
 from outselect_py.features.columns import Scaling
 from outselect_py.features.dataset import Dataset
 from outselect_py.features.declaration import Undefined
@@ -144,10 +144,7 @@ class Space:
 
     @cached_property
     def components(self) -> np.ndarray:
-        """The weakly connected component of each point."""
-        from scipy.sparse.csgraph import connected_components
-
-        return connected_components(self.graph, connection="weak")[1]
+        return weak_components(self.graph)
 
     @cached_property
     def density_contrast(self) -> Contrast:
@@ -198,15 +195,18 @@ class Space:
         """Summarise each fit's values. Its proxies have the smallest, or else the largest."""
         data, counts, far = self.data, self.counts, self.far
 
+        def both_sides(ranked: Ranked, group: np.ndarray) -> list[np.ndarray]:
+            return [ranked.summarise(group), ranked.summarise(counts - group)]
+
         def summarise(fits: slice) -> Contrast:
             ranked = Ranked(vectors(fits))
             proxies = data.extremes(ranked, data.n_proxies, largest=largest)
-            groups = (far, counts - far, proxies, counts - proxies)
-            found = [*map(ranked.summarise, groups), overlap(proxies, far, counts)]
+            found = [*both_sides(ranked, far), *both_sides(ranked, proxies)]
+            found.append(overlap(proxies, far, counts))
             if data.is_outlier is not None:
                 most_extreme = data.extremes(ranked, data.n_outliers, largest=largest)
-                labelled = (data.outliers, counts - data.outliers, most_extreme)
-                found += [*map(ranked.summarise, labelled), overlap(proxies, data.outliers, counts)]
+                found += [*both_sides(ranked, data.outliers), ranked.summarise(most_extreme)]
+                found.append(overlap(proxies, data.outliers, counts))
             return Contrast(*found)
 
         parts = blocks(n_fits, 4 * len(counts)) or [slice(0)]
