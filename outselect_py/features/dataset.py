@@ -115,6 +115,11 @@ class Dataset:
         in_threads(fill, blocks(self.n_rows, 4 * self.n_columns, least=256))
         return bins
 
+    def finish(self, group: str) -> None:
+        """Let go of what only this group uses."""
+        if group == "information":
+            vars(self).pop("bins", None)
+
     def extremes(self, ranked: Ranked, size: int, *, largest: bool) -> np.ndarray:
         return ranked.extremes(self.distinct.counts, size, self.ties, largest=largest)
 

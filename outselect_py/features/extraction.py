@@ -188,17 +188,18 @@ def _evaluate(
         for feature in features:
             if feature.scaling == scaling:
                 plan[feature.family.group][feature.family].append(feature)
-        space = definition.space(data, scaling, list(plan)) if scaling and plan else None
-        for group in sorted(plan, key=_WORK_ORDER.index) if space else plan:
+        if not plan:
+            continue
+        source = definition.space(data, scaling, list(plan)) if scaling else data
+        for group in sorted(plan, key=_WORK_ORDER.index) if scaling else plan:
             started = perf_counter()
             for family, wanted in plan[group].items():
-                values, reason = _values(family, data, space or data, definition)
+                values, reason = _values(family, data, source, definition)
                 for feature in wanted:
                     found[feature.name] = values[feature.position]
                     if np.isnan(values[feature.position]):
                         reasons[feature.name] = reason
-            if space:
-                space.finish(group)
+            source.finish(group)
             seconds[group] += perf_counter() - started
     return found, reasons
 

@@ -214,7 +214,7 @@ class Space:
 
     def finish(self, group: str) -> None:
         """Let go of the densities, the largest arrays here, once the last group has used them."""
-        if group == "local_density" and len(self.counts) > LONG:
+        if group == "local_density" and len(self.counts) > LONG and "survey" in vars(self):
             del self.density
             self.survey = self.survey._replace(nearby_density=np.empty(0))
 
