@@ -4,27 +4,26 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from outselect_py.features import meta_features
-    from outselect_py.selector import AutoDetector, Recommendation, recommend_detector
-    from outselect_py.tables import TableError, read_table
-
-__all__ = [
-    "AutoDetector",
-    "Recommendation",
-    "TableError",
-    "meta_features",
-    "read_table",
-    "recommend_detector",
-]
+    from outselect_py.detectors import TableDetector as TableDetector
+    from outselect_py.features import meta_features as meta_features
+    from outselect_py.recommendation import AutoDetector as AutoDetector
+    from outselect_py.recommendation import Recommendation as Recommendation
+    from outselect_py.recommendation import recommend_detector as recommend_detector
+    from outselect_py.research import feature_table as feature_table
+    from outselect_py.tables import TableError as TableError
+    from outselect_py.tables import read_table as read_table
 
 _HOMES = {
-    "AutoDetector": "selector",
-    "Recommendation": "selector",
+    "AutoDetector": "recommendation",
+    "Recommendation": "recommendation",
+    "TableDetector": "detectors",
     "TableError": "tables",
+    "feature_table": "research",
     "meta_features": "features",
     "read_table": "tables",
-    "recommend_detector": "selector",
+    "recommend_detector": "recommendation",
 }
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from outselect_py.detectors.remoteness import squared_distances
 from outselect_py.detectors.sample import Sample
+from outselect_py.detectors.screening import squared_distances
 
 NORMAL_ROWS = 1_024
 NEIGHBOURS = 10

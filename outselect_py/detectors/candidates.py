@@ -1,8 +1,8 @@
-"""Candidates: one detector on one scaling, or the mean of a few. A name says which."""
+"""Candidates: one detector on one scaling, or an ensemble of a few. A name says which."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import product
 from typing import Any
 
 from pyod.models.base import BaseDetector
@@ -21,8 +21,8 @@ MEASURED_ON = {
     "KNN(k=12%)": "standard asinh normal",
     "KNN(k=3%, L1)": "standard minmax robust",
     "KNN(k=1%, core)": "standard minmax asinh normal",
-    "KNN(k=6%, core)": "standard minmax robust asinh normal",
-    "KNN(k=6%, L1, core)": "standard asinh",
+    "KNN(k=6%, core)": "standard minmax robust asinh normal blend",
+    "KNN(k=6%, L1, core)": "standard asinh blend",
     "ODM(k=3%)": "standard asinh",
     "ABOD": "standard",
     "CBLOF": "standard asinh",
@@ -38,25 +38,23 @@ MEASURED_ON = {
     "PCA": "standard",
     "MCD": "standard",
     "GMM(1)": "standard",
-    "GMM(1, core)": "standard asinh normal",
+    "GMM(1, core)": "standard asinh blend",
     "GMM(4)": "standard asinh",
-    "Contrast": "standard asinh",
+    "Contrast": "standard blend",
+    "Kinship": "standard blend",
 }
 
-# Quick detectors that err in different ways. Every two and every three form an ensemble.
-ENSEMBLE_MEMBERS = (
-    "KNN(k=6%, core) on asinh",
-    "KNN(k=6%, L1, core) on standard",
-    "KNN(k=1%, core) on minmax",
-    "KNN(k=1%, core) on normal",
-    "KNN(k=3%) on robust",
-    "KNN(k=0.5%) on standard",
-    "LOF(k=10%) on whitened",
-    "GMM(1, core) on standard",
-    "GMM(1, core) on asinh",
-    "Contrast on asinh",
-    "IForest on minmax",
-)
+# An ensemble takes one detector from each role, so that its members err in different ways.
+ROLES = {
+    "extreme values": ("KNN(k=6%, L1, core) on standard", "GMM(1, core) on standard"),
+    "damped tails": (
+        "KNN(k=6%, L1, core) on asinh",
+        "KNN(k=6%, core) on asinh",
+        "GMM(1, core) on asinh",
+    ),
+    "rare combinations": ("KNN(k=1%, core) on normal", "KNN(k=6%, core) on blend"),
+    "alike outliers": ("Contrast on blend", "Contrast on standard", "Kinship on blend"),
+}
 
 
 @dataclass(frozen=True)
@@ -70,14 +68,10 @@ class Member:
     def name(self) -> str:
         return f"{self.recipe.name} on {self.scaling}"
 
-    @property
-    def algorithm(self) -> str:
-        return self.recipe.name.partition("(")[0]
-
 
 @dataclass(frozen=True)
 class Candidate:
-    """The mean of its members' standardised scores."""
+    """One member, or an ensemble of several."""
 
     members: tuple[Member, ...]
 
@@ -96,6 +90,14 @@ def as_candidate(name: str | Candidate) -> Candidate:
     return Candidate(tuple(_member(part) for part in name.split(" + ")))
 
 
+def as_candidates(names: str | Iterable[str]) -> list[Candidate]:
+    """Read one name or many, keeping each once."""
+    candidates = [as_candidate(name) for name in ([names] if isinstance(names, str) else names)]
+    if not candidates:
+        raise ValueError("There are no candidates. Name at least one from candidate_names().")
+    return list(dict.fromkeys(candidates))
+
+
 def members_of(candidates: Iterable[str | Candidate]) -> list[Member]:
     """The members that the candidates need, each once."""
     return list(dict.fromkeys(m for name in candidates for m in as_candidate(name).members))
@@ -104,9 +106,7 @@ def members_of(candidates: Iterable[str | Candidate]) -> list[Member]:
 def candidate_names(*, ensembles: bool = True) -> list[str]:
     """Every candidate that is measured by default, registered ones included."""
     names = [f"{name} on {on}" for name, scalings in MEASURED_ON.items() for on in scalings.split()]
-    for size in (2, 3) if ensembles else ():
-        names += [" + ".join(members) for members in combinations(ENSEMBLE_MEMBERS, size)]
-    return names
+    return names + [" + ".join(team) for team in product(*ROLES.values()) if ensembles]
 
 
 def register_detector(

@@ -10,6 +10,7 @@ from outselect_py.detectors.sample import Sample, row_keys
 from outselect_py.detectors.scalings import Affine, narrowed
 from outselect_py.detectors.threads import quietly, thread_map
 
+SHARPNESS = 0.5
 ROWS_PER_CHUNK = 8_192
 CELLS_PER_CHUNK = 1 << 21
 
@@ -90,8 +91,17 @@ def standardiser(scores: np.ndarray) -> Affine:
     return Affine(centre, np.where(is_noise, np.inf, spread))
 
 
+def combine(standardised: np.ndarray) -> np.ndarray:
+    """A soft maximum over members: near their mean, but one sure member is not outvoted."""
+    if len(standardised) == 1:
+        return standardised[0]
+    highest = standardised.max(axis=0)
+    weights = np.exp(SHARPNESS * (standardised - highest))
+    return highest + np.log(weights.mean(axis=0)) / SHARPNESS
+
+
 class Ensemble:
-    """The mean of a candidate's standardised scores."""
+    """A candidate's fitted members, and their combined scores."""
 
     def __init__(self, candidate: Candidate) -> None:
         self.candidate = candidate
@@ -107,9 +117,9 @@ class Ensemble:
             gaps = abs((sample.values - sample.columns.median) / spread).sum(axis=1)
             self.typical_row = Affine(sample.values[gaps.argmin()], spread)
             return self.score(values)
-        return self.standardise(scores).mean(axis=0)
+        return combine(self.standardise(scores))
 
     def score(self, values: np.ndarray) -> np.ndarray:
         if self.typical_row is not None:
             return np.linalg.norm(self.typical_row(values), axis=1)
-        return self.standardise(member_scores(self.members, values)).mean(axis=0)
+        return combine(self.standardise(member_scores(self.members, values)))

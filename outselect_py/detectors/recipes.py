@@ -9,6 +9,30 @@ import numpy as np
 from pyod.models.base import BaseDetector
 from sklearn.base import clone
 
+_OWN = "outselect_py.detectors"
+
+MEANINGS = {
+    "IForest": "how few random cuts isolate a row",
+    "INNE": "isolation by spheres around random rows",
+    "KNN": "distance to the nearest rows",
+    "ODM": "distance to the nearest rows of a coreset",
+    "ABOD": "how narrow the angles to a row's neighbours are",
+    "CBLOF": "distance to the nearest large cluster",
+    "LOF": "density relative to a row's neighbours",
+    "COF": "chaining distance relative to a row's neighbours",
+    "KDE": "low kernel density",
+    "OCSVM": "distance outside a one-class boundary",
+    "HBOS": "rarity in each column's histogram",
+    "LODA": "rarity in histograms of random projections",
+    "ECOD": "tail probability in each column",
+    "COPOD": "tail probability in each column, mostly on its skewed side",
+    "PCA": "distance weighted by the principal components",
+    "MCD": "Mahalanobis distance from a robust fit",
+    "GMM": "Mahalanobis distance from Gaussian components",
+    "Contrast": "position along the direction in which the most remote rows lie",
+    "Kinship": "nearness to the most remote rows, against nearness to the rest",
+}
+
 
 @dataclass(frozen=True)
 class Share:
@@ -49,6 +73,15 @@ class Recipe:
     scores_new_rows: bool = True
     """False if it can only score the rows that it was fitted on. It is then never recommended."""
 
+    @property
+    def algorithm(self) -> str:
+        return self.name.partition("(")[0]
+
+    @property
+    def meaning(self) -> str:
+        meaning = MEANINGS.get(self.algorithm, "your own detector")
+        return f"{meaning}, fitted without the suspect rows" if self.core else meaning
+
     def build(self, points: np.ndarray, seed: int) -> BaseDetector:
         settings = {
             key: value(points) if callable(value) else value for key, value in self.settings.items()
@@ -75,7 +108,7 @@ def _knn(percent: float, fit_rows: int, *, manhattan: bool = False, core: bool =
         "p": 1 if manhattan else 2,
         "algorithm": _search_algorithm,
     }
-    return _pyod(name, "distance", settings, fit_rows=fit_rows, core=core)
+    return Recipe(name, "distance", f"{_OWN}.knn:KNN", settings, fit_rows, core)
 
 
 def _lof(percent: int, fit_rows: int) -> Recipe:
@@ -94,8 +127,6 @@ def _search_algorithm(points: np.ndarray) -> str:
     # Against a sample this small, a tree pays off only in very few dimensions.
     return "kd_tree" if points.shape[1] <= 4 else "brute"
 
-
-_OWN = "outselect_py.detectors"
 
 RECIPES: dict[str, Recipe] = {
     recipe.name: recipe
@@ -133,6 +164,7 @@ RECIPES: dict[str, Recipe] = {
         _gmm(1),
         _gmm(1, core=True),
         _gmm(4),
-        Recipe("Contrast", "direction", f"{_OWN}.contrast:Contrast", fit_rows=2_048),
+        Recipe("Contrast", "self-trained", f"{_OWN}.self_trained:Contrast", fit_rows=2_048),
+        Recipe("Kinship", "self-trained", f"{_OWN}.self_trained:Kinship", fit_rows=2_048),
     )
 }

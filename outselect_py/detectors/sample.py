@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from outselect_py.detectors.recipes import Recipe
-from outselect_py.detectors.remoteness import in_core
 from outselect_py.detectors.scalings import SCALINGS, Columns, Transform
+from outselect_py.detectors.screening import in_core
 
 SAMPLE_ROWS = 10_000
 FEWEST_DISTINCT_ROWS = 10

@@ -110,6 +110,11 @@ def normal(columns: Columns) -> Transform:
     return partial(_normal_scores, to_standard, to_standard(knots.T).T, scores)
 
 
+def blend(columns: Columns) -> Transform:
+    """The mean of `asinh` and `normal`: skew is evened out, yet gaps and far values still count."""
+    return partial(_mean_of, asinh(columns), normal(columns))
+
+
 def whitened(columns: Columns) -> Transform:
     """Standard scaling, then the principal axes shrunk to about equal variance."""
     variances, axes = principal_axes(columns.standard(columns.sample), WHITENED_AXES)
@@ -124,7 +129,7 @@ def none(columns: Columns) -> Transform:
 
 SCALINGS: dict[str, Callable[[Columns], Transform]] = {
     scaling.__name__: scaling
-    for scaling in (standard, minmax, robust, mad, asinh, normal, whitened, none)
+    for scaling in (standard, minmax, robust, mad, asinh, normal, blend, whitened, none)
 }
 
 
@@ -153,6 +158,10 @@ def _project(centre: np.ndarray, axes: np.ndarray, points: np.ndarray) -> np.nda
 
 def _damp(to_robust: Affine, values: np.ndarray) -> np.ndarray:
     return ASINH_KNEE * np.arcsinh(to_robust(values) / ASINH_KNEE)
+
+
+def _mean_of(first: Transform, second: Transform, values: np.ndarray) -> np.ndarray:
+    return (first(values) + second(values)) / 2
 
 
 def _normal_scores(

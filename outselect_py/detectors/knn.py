@@ -1,0 +1,31 @@
+"""pyod's KNN, several times faster at scoring many rows against a small fitted sample."""
+
+from typing import Self
+
+import numpy as np
+from pyod.models import knn
+from scipy.spatial.distance import cdist
+
+from outselect_py.detectors.screening import squared_distances
+
+PAIRS_PER_BLOCK = 1 << 17
+
+
+class KNN(knn.KNN):
+    """For p of 1 or 2. A partition of each block's distances beats one heap per row."""
+
+    def fit(self, X: np.ndarray, y: None = None) -> Self:
+        self.fitted_rows_ = np.asarray(X, dtype=float)
+        return super().fit(X, y)
+
+    def decision_function(self, X: np.ndarray) -> np.ndarray:
+        step = max(1, PAIRS_PER_BLOCK // len(self.fitted_rows_))
+        return np.concatenate([self._score(X[at : at + step]) for at in range(0, len(X), step)])
+
+    def _score(self, points: np.ndarray) -> np.ndarray:
+        if self.p == 1:
+            gaps = cdist(points, self.fitted_rows_, "cityblock")
+        else:
+            gaps = squared_distances(points, self.fitted_rows_)
+        gaps.partition(self.n_neighbors - 1, axis=1)
+        return self._get_dist_by_method(gaps[:, : self.n_neighbors] ** (1 / self.p))

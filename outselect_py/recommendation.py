@@ -1,0 +1,147 @@
+"""The main job: recommend a detector for a table."""
+
+import textwrap
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from outselect_py.detectors.candidates import Candidate, as_candidate
+from outselect_py.detectors.estimator import RawTableDetector, TableDetector
+from outselect_py.detectors.sample import Sample, Seed, as_seed
+from outselect_py.selector.explanation import describe_candidate, explain_verdict
+from outselect_py.selector.known import known_rows
+from outselect_py.selector.model import Selector, as_selector
+from outselect_py.selector.ranking import Verdict, Wishes, rank_candidates
+from outselect_py.tables import Note, Table, encode
+
+LINE_WIDTH = 96
+SHOWN_NOTES = 20
+
+
+class Recommendation:
+    """The pick for one table, with the ranking and the reasons behind it."""
+
+    def __init__(self, verdict: Verdict, notes: tuple[Note, ...], seed: int) -> None:
+        self.verdict = verdict
+        self.notes = notes
+        """What was done to which input column."""
+        self.seed = seed
+
+    @property
+    def name(self) -> str:
+        """The pick: each detector with its settings and scaling."""
+        return str(self.ranking.index[0])
+
+    @property
+    def ranking(self) -> pd.DataFrame:
+        """Candidates, best first: gain over Isolation Forest, its 90% interval, and CPU seconds."""
+        return self.verdict.ranking
+
+    @property
+    def features(self) -> pd.Series:
+        """The meta-features and landmarks that the selector read."""
+        return self.verdict.description
+
+    def build(
+        self, name: str | None = None, *, contamination: float | None = None
+    ) -> TableDetector:
+        """The pick, or another candidate by name, as an unfitted pyod detector for raw tables."""
+        candidate = as_candidate(name or self.name)
+        # A registered detector travels with the object, so that it unpickles anywhere.
+        is_custom = any(member.recipe.kind == "custom" for member in candidate.members)
+        return TableDetector(candidate if is_custom else candidate.name, contamination, self.seed)
+
+    def explain(self) -> str:
+        """Why this pick, and how far to trust it, in plain words."""
+        members = describe_candidate(self.name)
+        heading = f"an ensemble of {len(members)} detectors" if members[1:] else "one detector"
+        blocks = [f"Recommended: {heading}\n{_bullets(members)}"]
+        blocks += [textwrap.fill(text, LINE_WIDTH) for text in explain_verdict(self.verdict)]
+        if self.notes:
+            blocks.append(f"Input:\n{format_notes(self.notes)}")
+        return "\n\n".join(blocks)
+
+    def __repr__(self) -> str:
+        return f"Recommendation({self.name!r})"
+
+
+def recommend_detector(
+    X: Any,
+    known_outliers: Any = None,
+    metric: str = "roc_auc",
+    random_state: Seed = 0,
+    *,
+    candidates: str | Iterable[str] | None = None,
+    single: bool = False,
+    time_budget: float | None = None,
+    selector: Selector | str | Path | None = None,
+) -> Recommendation:
+    """Pick an outlier detector for a table that has no labels.
+
+    Parameters
+    ----------
+    X : a data frame, array, sparse matrix, list of rows, or the path of a file.
+    known_outliers : row positions, or a boolean mask, of any outliers that you already know.
+    metric : "roc_auc", or "average_precision" if mostly the top of the list matters.
+    random_state : seeds the sample of rows and the detectors.
+    candidates : consider only these: algorithms ("KNN"), kinds ("distance") or full names.
+    single : recommend one detector, never an ensemble.
+    time_budget : the estimated CPU seconds that fitting the pick on `X` may take.
+    selector : your own `Selector`, or its file, in place of the one that ships.
+    """
+    wishes = Wishes(metric, candidates, single, time_budget)
+    table = encode(X)
+    sample = Sample(table.values, as_seed(random_state))
+    known = known_rows(known_outliers, len(table.values))
+    verdict = rank_candidates(as_selector(selector), table.values, sample, known, wishes)
+    return Recommendation(verdict, table.notes, sample.seed)
+
+
+class AutoDetector(RawTableDetector):
+    """`recommend_detector` and its pick in one pyod detector.
+
+    The parameters are `recommend_detector`'s, and `contamination`: the share of rows to flag, or
+    None to estimate a threshold. After `fit`, `recommendation_` holds the ranking and the reasons.
+    """
+
+    def __init__(
+        self,
+        contamination: float | None = None,
+        *,
+        known_outliers: Any = None,
+        metric: str = "roc_auc",
+        candidates: str | Iterable[str] | None = None,
+        single: bool = False,
+        time_budget: float | None = None,
+        selector: Selector | str | Path | None = None,
+        random_state: Seed = 0,
+    ) -> None:
+        self.contamination = contamination
+        self.known_outliers = known_outliers
+        self.metric = metric
+        self.candidates = candidates
+        self.single = single
+        self.time_budget = time_budget
+        self.selector = selector
+        self.random_state = random_state
+
+    def _pick(self, table: Table, sample: Sample) -> Candidate:
+        wishes = Wishes(self.metric, self.candidates, self.single, self.time_budget)
+        known = known_rows(self.known_outliers, len(table.values))
+        verdict = rank_candidates(as_selector(self.selector), table.values, sample, known, wishes)
+        self.recommendation_ = Recommendation(verdict, table.notes, sample.seed)
+        return as_candidate(self.recommendation_.name)
+
+
+def format_notes(notes: tuple[Note, ...]) -> str:
+    lines = [str(note) for note in notes[:SHOWN_NOTES]]
+    if more := notes[SHOWN_NOTES:]:
+        lines.append(f"And {len(more):,} more columns.")
+    return _bullets(lines)
+
+
+def _bullets(lines: Iterable[str]) -> str:
+    wrapper = textwrap.TextWrapper(LINE_WIDTH, initial_indent="  - ", subsequent_indent="    ")
+    return "\n".join(wrapper.fill(line) for line in lines)

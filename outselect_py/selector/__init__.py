@@ -1,0 +1,5 @@
+"""Features and landmarks in, a ranking out."""
+
+from outselect_py.selector.model import Selector
+
+__all__ = ["Selector"]

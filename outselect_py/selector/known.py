@@ -1,0 +1,104 @@
+"""Learn from a few known outliers.
+
+A candidate's mean percentile of the known rows is a noisy reading of its ROC AUC. The prior, learned
+across tasks, says how far to trust it and what it implies about the other candidates.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.stats import rankdata
+
+from outselect_py.detectors.candidates import Candidate, members_of
+from outselect_py.detectors.ensemble import FittedMember, combine, member_scores, standardiser
+from outselect_py.detectors.sample import Sample
+from outselect_py.selector.model import METRICS, Selector
+
+COMPARED_ROWS = 2_000
+MOST_KNOWN_ROWS = 1_000
+OWN_NOISE = 1e-3  # variance that no other candidate shares; it also covers the finite sample
+
+
+class Evidence(NamedTuple):
+    percentiles: np.ndarray
+    """Each candidate's mean percentile of the known rows."""
+    noise: np.ndarray
+    """The covariance of those means."""
+
+
+def known_rows(known_outliers: Any, n_rows: int) -> np.ndarray:
+    """Row positions, from positions or a boolean mask."""
+    given = np.atleast_1d(np.asarray([] if known_outliers is None else _listed(known_outliers)))
+    if given.ndim > 1 or (given.size and given.dtype.kind not in "biu"):
+        raise ValueError("known_outliers must be row positions (whole numbers) or a boolean mask.")
+    if given.dtype == bool:
+        if len(given) != n_rows:
+            raise ValueError(
+                f"The mask of known outliers has {len(given)} entries for {n_rows} rows. "
+                "Give one per row, or give row positions."
+            )
+        given = np.flatnonzero(given)
+    elif len(given) == n_rows and set(given.tolist()) <= {0, 1}:
+        given = np.flatnonzero(given)  # as positions, these would name two rows many times over
+    if outside := given[(given < 0) | (given >= n_rows)].tolist():
+        raise ValueError(
+            f"Known outliers {outside[:5]} are not in the table. Positions run from 0 to "
+            f"{n_rows - 1}, whatever the index or the ids."
+        )
+    rows = np.unique(given).astype(np.intp)
+    if 2 * len(rows) > n_rows:
+        raise ValueError(
+            f"{len(rows)} of {n_rows} rows are marked as known outliers. Mark the rare rows."
+        )
+    return rows
+
+
+def _listed(given: Any) -> Any:
+    return sorted(given) if isinstance(given, set | frozenset) else given
+
+
+def gather_evidence(
+    candidates: Sequence[Candidate], values: np.ndarray, sample: Sample, known: np.ndarray
+) -> Evidence:
+    """Fit the candidates as `build()` would, and score the known rows beside a sample of others."""
+    known = np.random.default_rng(sample.seed).permutation(known)[:MOST_KNOWN_ROWS]
+    others = sample.rows[~np.isin(sample.rows, known)][:COMPARED_ROWS]
+    members = members_of(candidates)
+    fitted = [FittedMember(member, sample) for member in members]
+    scores = member_scores(fitted, values[np.concatenate([known, others])])
+    standardised = dict(zip(members, standardiser(scores[:, len(known) :])(scores), strict=True))
+    combined = [combine(np.array([standardised[m] for m in c.members])) for c in candidates]
+    return evidence_from(*np.split(np.array(combined), [len(known)], axis=1))
+
+
+def evidence_from(known: np.ndarray, others: np.ndarray) -> Evidence:
+    """From each candidate's scores for the known rows and for other rows."""
+    ordered = np.sort(others, axis=1)
+    below = [
+        np.searchsorted(row, scores, "left") + np.searchsorted(row, scores, "right")
+        for row, scores in zip(ordered, known, strict=True)
+    ]
+    # How candidates rank one outlier varies together much as it does for any row of the table.
+    per_row = np.atleast_2d(np.cov(rankdata(others, axis=1) / others.shape[1]))
+    noise = (per_row + OWN_NOISE * np.eye(len(known))) / known.shape[1]
+    return Evidence(np.mean(below, axis=1) / (2 * others.shape[1]), noise)
+
+
+def update(
+    selector: Selector, scores: np.ndarray, metric: str, observed: np.ndarray, evidence: Evidence
+) -> tuple[np.ndarray, np.ndarray]:
+    """The Gaussian posterior of every candidate, given evidence on those at positions `observed`.
+
+    Returns their expected performance, and the factor by which each one's interval narrows.
+    """
+    auc_covariance = selector.covariance[METRICS.index("roc_auc")]
+    total = auc_covariance[np.ix_(observed, observed)] + evidence.noise
+    surprise = evidence.percentiles - selector.expected(scores, "roc_auc")[observed]
+    link = selector.covariance[METRICS.index(metric)][:, observed]
+    expected = selector.expected(scores, metric) + link @ np.linalg.solve(total, surprise)
+
+    gains = link - link[selector.baseline]
+    explained = (gains * np.linalg.solve(total, gains.T).T).sum(axis=1)
+    variance = selector.gain_variances[METRICS.index(metric)] + 1e-12
+    return expected, np.sqrt(np.clip(1 - explained / variance, 0, 1))

@@ -1,0 +1,151 @@
+"""The trained selector: plain arrays that turn a table's description into expected performance."""
+
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass, fields
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from outselect_py.detectors.candidates import BASELINE
+from outselect_py.tables import atomic_path
+
+FORMAT = "outselect-selector"
+VERSION = 1
+SHIPPED = Path(__file__).with_name("selector.npz")
+METRICS = ("roc_auc", "average_precision")
+COVERAGE = 0.9
+
+# What NumPy, zipfile and json raise on bytes that are not what they expect.
+_DAMAGE = (EOFError, LookupError, OSError, RuntimeError, TypeError, ValueError)
+_DAMAGE_TO_ARCHIVE = (AttributeError, zipfile.BadZipFile, zlib.error)
+
+
+def percentiles(description: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """Where each value falls among the training tables'. An undefined value counts as typical."""
+    values = description.astype(np.float32)[..., None]  # as the knots were stored
+    below = (values > knots).sum(axis=-1) + (values >= knots).sum(axis=-1)
+    shares = (below + 1) / (2 * knots.shape[1] + 2)
+    return np.where(np.isnan(description) | np.isnan(knots[:, 0]), 0.5, shares)
+
+
+def cost_terms(n_rows: np.ndarray | int, n_columns: np.ndarray | int) -> np.ndarray:
+    """Fitting is paid on a bounded sample, and scoring on every row."""
+    n, d = np.asarray(n_rows, dtype=float), np.asarray(n_columns, dtype=float)
+    few, many = np.minimum(n, 1_024), np.minimum(n, 10_000)
+    return np.stack([n**0, d, few**2, few**2 * d, many * d, n, n * d], axis=-1)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Selector:
+    """Made by `train_selector`. Array axes are m (metric), f (feature) and c (candidate)."""
+
+    candidates: list[str]
+    pool: list[str]
+    """The candidates that earned a place. The others are ranked only on request."""
+    features: list[str]
+    about: dict[str, Any]
+    """The training data's size and versions, and the settings that tuning chose."""
+    knots: np.ndarray
+    """(f, quantiles): each feature's distribution over the training tables."""
+    means: np.ndarray
+    """(m, c): performance on a typical table."""
+    weights: np.ndarray
+    """(m, f, c): how features move a candidate relative to the best fixed one."""
+    spread_weights: np.ndarray
+    """(f,): how features widen or narrow the differences between candidates, in logs."""
+    intervals: np.ndarray
+    """(m, 2, c): lower and upper error in the gain over Isolation Forest, at unit spread."""
+    gain_variances: np.ndarray
+    """(m, c): the variance of that error."""
+    covariance: np.ndarray
+    """(m, c, c): between each metric of a candidate and the ROC AUC of another, across tasks."""
+    costs: np.ndarray
+    """(c, terms): CPU seconds per unit of each of `cost_terms`."""
+
+    @property
+    def baseline(self) -> int:
+        return self.candidates.index(BASELINE)
+
+    def standardised(self, description: pd.Series | pd.DataFrame) -> np.ndarray:
+        """Each feature as a normal score among the training tables."""
+        return ndtri(percentiles(description[self.features].to_numpy(dtype=float), self.knots))
+
+    def expected(self, scores: np.ndarray, metric: str) -> np.ndarray:
+        """Each candidate's expected performance, given `standardised` features."""
+        return self.means[METRICS.index(metric)] + scores @ self.weights[METRICS.index(metric)]
+
+    def spread(self, scores: np.ndarray) -> np.ndarray:
+        return np.exp(scores @ self.spread_weights)
+
+    def seconds(self, n_rows: int, n_columns: int) -> np.ndarray:
+        return self.costs @ cost_terms(n_rows, n_columns)
+
+    def save(self, path: str | Path) -> None:
+        """Write a NumPy archive of plain arrays and a JSON manifest."""
+        parts = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays: dict[str, Any] = {k: v for k, v in parts.items() if isinstance(v, np.ndarray)}
+        plain = {name: value for name, value in parts.items() if name not in arrays}
+        manifest = json.dumps({"format": FORMAT, "version": VERSION, **plain})
+        with atomic_path(Path(path)) as draft, draft.open("wb") as file:
+            np.savez_compressed(file, manifest=np.frombuffer(manifest.encode(), np.uint8), **arrays)
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Read what `save` wrote. Nothing in the file is executed."""
+        with Path(path).open("rb") as file:
+            try:
+                parts = dict(np.load(file, allow_pickle=False).items())
+                parts |= json.loads(parts["manifest"].tobytes())
+                if parts["format"] != FORMAT:
+                    raise ValueError("another format")
+                if parts["version"] <= VERSION:
+                    return cls(**{field.name: parts[field.name] for field in fields(cls)})
+            except _DAMAGE + _DAMAGE_TO_ARCHIVE as error:
+                raise ValueError(
+                    f"{path} is damaged, or is not a selector. Train and save it again."
+                ) from error
+        raise ValueError(
+            f"{path} has selector format {parts['version']}, and this release reads up to "
+            f"{VERSION}. Upgrade outselect-py."
+        )
+
+    def __post_init__(self) -> None:
+        m, f, c = len(METRICS), len(self.features), len(self.candidates)
+        shapes = {
+            "means": (m, c),
+            "weights": (m, f, c),
+            "spread_weights": (f,),
+            "intervals": (m, 2, c),
+            "gain_variances": (m, c),
+            "covariance": (m, c, c),
+            "costs": (c, len(cost_terms(1, 1))),
+        }
+        for name, shape in shapes.items():
+            if getattr(self, name).shape != shape or not np.isfinite(getattr(self, name)).all():
+                raise ValueError(f"{name} must be a finite array of shape {shape}.")
+        if len(self.knots) != f or not {BASELINE, *self.pool} <= set(self.candidates):
+            raise ValueError("The selector's names do not match its arrays.")
+
+    def __repr__(self) -> str:
+        return (
+            f"<Selector over {len(self.candidates)} candidates and {len(self.features)} features, "
+            f"trained on {self.about['tasks']:,} tasks>"
+        )
+
+
+@cache
+def _shipped() -> Selector:
+    return Selector.load(SHIPPED)
+
+
+def as_selector(selector: Selector | str | Path | None) -> Selector:
+    """A selector, the path of a saved one, or None for the one that ships in the package."""
+    if selector is None:
+        return _shipped()
+    return selector if isinstance(selector, Selector) else Selector.load(selector)
