@@ -1,0 +1,187 @@
+"""Judge selectors on families that they have not seen."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+from scipy import stats
+
+from outselect_py.detectors.candidates import BASELINE, as_candidate
+from outselect_py.research.forests import GoodnessForests
+from outselect_py.research.metadataset import MetaDataset
+from outselect_py.research.training import (
+    DEFAULT_GROUPS,
+    FEWEST_FAMILIES,
+    family_folds,
+    held_out_masks,
+    train_selector,
+)
+from outselect_py.selector.description import descriptors
+from outselect_py.selector.model import METRICS, Selector
+from outselect_py.selector.ranking import expected_gains
+
+SELECTOR = "Selector"
+FOLDS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """Held-out results. The native tasks are the ones judged, or all tasks if there are none."""
+
+    data: MetaDataset
+    selectors: dict[str, Selector]
+    """For each judged task, a selector that saw nothing of its family."""
+    picks: pd.DataFrame
+    """The candidate that each method chose for each task."""
+
+    def by_task(self) -> pd.DataFrame:
+        """The metrics of each method's pick, indexed by task and method."""
+        chosen = self.picks.rename_axis(columns="method").stack().dropna()
+        keys = pd.MultiIndex.from_arrays([chosen.index.get_level_values("table"), chosen])
+        return self.data.performance.loc[keys, list(METRICS)].set_axis(chosen.index)
+
+    def by_family(self, peers: pd.DataFrame | None = None) -> pd.DataFrame:
+        """Family means, with a column per metric and method. `peers` is laid out as `by_task`."""
+        results = pd.concat([self.by_task(), peers]).reset_index()
+        results["family"] = results["table"].map(self.data.tasks["family"])
+        means = results.groupby(["family", "method"], sort=False)[list(METRICS)].mean()
+        return means.unstack(sort=False)
+
+    def summary(self, peers: pd.DataFrame | None = None) -> pd.DataFrame:
+        """Each method's mean, and the selector's lead with its 95% interval and Holm's p."""
+        means = self.by_family(peers)
+        return pd.concat({metric: compare(means[metric], SELECTOR) for metric in METRICS}, axis=1)
+
+    def coverage(self) -> pd.DataFrame:
+        """How often the true gain lay in the 90% interval, for the pick and for all of the pool."""
+        shares = {}
+        for metric in METRICS:
+            truth = self.data.by_candidate(metric)
+            inside = {}
+            for task, selector in self.selectors.items():
+                ranking = _ranking(selector, self.data.features.loc[task], metric).drop(BASELINE)
+                gain = truth.loc[task, ranking.index] - truth.loc[task, BASELINE]
+                hits = gain.between(ranking["gain_low"], ranking["gain_high"])
+                inside[task] = {"pick": hits.iloc[:1].mean(), "pool": hits.mean()}
+            shares[metric] = self.family_mean(pd.DataFrame(inside).T)
+        return pd.DataFrame(shares)
+
+    def family_mean(self, per_task: pd.DataFrame) -> pd.Series:
+        return per_task.groupby(self.data.tasks["family"]).mean().mean()
+
+
+def cross_validate(
+    data: MetaDataset,
+    *,
+    groups: Iterable[str] = DEFAULT_GROUPS,
+    n_folds: int = FOLDS,
+    forests: bool = False,
+    random_state: int = 0,
+) -> Evaluation:
+    """Train without each fold of families, tuning and pruning included, and pick for that fold.
+
+    `forests` adds outselect's own method, which takes far longer than the rest.
+    """
+    if n_folds < 2 or data.tasks["family"].nunique() < 2 * FEWEST_FAMILIES:
+        raise ValueError(
+            f"Cross-validation needs at least 2 folds and {2 * FEWEST_FAMILIES} families."
+        )
+    groups = [groups] if isinstance(groups, str) else list(groups)
+    roc_auc = data.by_candidate("roc_auc")
+    selectors, picks = {}, []
+    for training, judged in _splits(data, n_folds, random_state):
+        selector = train_selector(training, groups=groups, random_state=random_state)
+        selectors |= dict.fromkeys(judged, selector)
+        features = data.features.loc[judged]
+        usual = pd.Series(selector.means[0], selector.candidates)
+        chosen = {
+            SELECTOR: best_candidates(selector, features, "roc_auc"),
+            "Selector, asked for average precision": best_candidates(
+                selector, features, "average_precision"
+            ),
+            "Best fixed candidate": usual.idxmax(),
+            "Best fixed single detector": usual[
+                ~usual.index.str.contains(" + ", regex=False)
+            ].idxmax(),
+            "Isolation Forest, as measured here": BASELINE,
+        }
+        if forests:
+            chosen["outselect's forests"] = _forest_picks(training, usual, features, random_state)
+        chosen["Best in hindsight"] = roc_auc.loc[judged, selector.candidates].idxmax(axis=1)
+        picks.append(pd.DataFrame(chosen, judged))
+    return Evaluation(data, selectors, pd.concat(picks))
+
+
+def ablation(data: MetaDataset, *, n_folds: int = FOLDS, random_state: int = 0) -> pd.DataFrame:
+    """The selector's held-out means with no features, each group alone, the default, and all."""
+    every = list(descriptors()["group"].unique())
+    sets = {"none": [], **{g: [g] for g in every}, "default": DEFAULT_GROUPS, "all": every}
+    rows = {}
+    for name, groups in sets.items():
+        found = cross_validate(data, groups=groups, n_folds=n_folds, random_state=random_state)
+        means = found.by_family().mean().xs(SELECTOR, level="method")
+        rows[name] = {**means, "explained": _explained(found)}
+    return pd.DataFrame(rows).T.rename_axis("features")
+
+
+def compare(by_family: pd.DataFrame, leader: str) -> pd.DataFrame:
+    """Paired comparisons of one column with each of the others."""
+    from statsmodels.stats.multitest import multipletests
+
+    leads = by_family.drop(columns=leader).rsub(by_family[leader], axis=0)
+    margin = stats.t.ppf(0.975, leads.count() - 1) * leads.sem()
+    p_values = [
+        stats.wilcoxon(lead.dropna()).pvalue if lead.any() else 1 for _, lead in leads.items()
+    ]
+    columns = {
+        "mean": by_family.mean(),
+        "lead": leads.mean(),
+        "low": leads.mean() - margin,
+        "high": leads.mean() + margin,
+        "p_holm": pd.Series(multipletests(p_values, method="holm")[1], leads.columns),
+    }
+    return pd.DataFrame(columns).loc[by_family.columns]
+
+
+def best_candidates(selector: Selector, features: pd.DataFrame, metric: str) -> pd.Series:
+    expected = selector.expected(selector.standardised(features), metric)
+    return pd.DataFrame(expected, features.index, selector.candidates)[selector.pool].idxmax(axis=1)
+
+
+def _ranking(selector: Selector, description: pd.Series, metric: str) -> pd.DataFrame:
+    return expected_gains(selector, description, metric, selector.pool)
+
+
+def _splits(data: MetaDataset, n_folds: int, seed: int) -> Iterator[tuple[MetaDataset, pd.Index]]:
+    is_native = (data.tasks["kind"] == "native").to_numpy()
+    is_judged = is_native if is_native.any() else ~is_native
+    for test in held_out_masks(family_folds(data.tasks, n_folds, seed)):
+        if (test & is_judged).any():
+            yield data.subset(~test), data.tasks.index[test & is_judged]
+
+
+def _explained(found: Evaluation) -> float:
+    """The share of the candidates' held-out differences in ROC AUC that the features predict."""
+    truth = found.data.by_candidate("roc_auc")
+    errors = {}
+    for task, selector in found.selectors.items():
+        actual = truth.loc[task, selector.candidates]
+        expected = selector.expected(
+            selector.standardised(found.data.features.loc[task]), "roc_auc"
+        )
+        errors[task] = [(actual - expected).var(), (actual - selector.means[0]).var()]
+    with_features, without = found.family_mean(pd.DataFrame(errors).T)
+    return 1 - with_features / without
+
+
+def _forest_picks(
+    training: MetaDataset, usual: pd.Series, features: pd.DataFrame, seed: int
+) -> pd.Series:
+    """One forest for each algorithm at its best setting, on outselect's features alone."""
+    members = {name: as_candidate(str(name)).members for name in usual.index}
+    algorithm = pd.Series({n: m[0].recipe.algorithm for n, m in members.items() if len(m) == 1})
+    detectors = usual[algorithm.index].groupby(algorithm).idxmax()
+    names = descriptors().query("group != 'landmarks'").index
+    forests = GoodnessForests("relative", random_state=seed)
+    forests.fit(training.features[names], training.by_candidate("roc_auc")[detectors])
+    return forests.predict_proba(features).idxmax(axis=1)

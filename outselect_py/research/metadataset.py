@@ -1,0 +1,144 @@
+"""A meta-dataset: tasks, their label-free features, and every candidate's performance."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from outselect_py.detectors.candidates import BASELINE, as_candidates, candidate_names
+from outselect_py.research.performance import LABELS, TIME_LIMIT, Measurements, performance_steps
+from outselect_py.research.results import KEYS, error_key, warn_of
+from outselect_py.research.runner import Runner, Step, Subject, versions
+from outselect_py.research.sources import Tables, as_sources
+from outselect_py.research.store import Result
+from outselect_py.selector.description import describe_sample
+from outselect_py.tables import atomic_path
+
+FORMAT = 1
+FEATURES = "features"
+STORED_METRICS = ["roc_auc", "average_precision", "precision_at_n", "seconds"]
+
+_PACKAGED = Path(__file__).with_name("meta-dataset")  # where a wheel has it
+_IN_CHECKOUT = Path(__file__).parents[2] / "data" / "meta-dataset"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MetaDataset:
+    tasks: pd.DataFrame
+    """One row per task: `family`, `kind`, `n_rows`, `n_columns` and `outlier_rate`."""
+    features: pd.DataFrame
+    """One row per task: outselect's label-free features, and the landmarks."""
+    performance: pd.DataFrame
+    """One row per task and candidate. NaN where the candidate cannot run."""
+    versions: dict[str, str]
+    seed: int
+
+    def by_candidate(self, metric: str = "roc_auc") -> pd.DataFrame:
+        """One metric, or `seconds`, with a row per task and a column per candidate."""
+        if metric not in self.performance:
+            raise ValueError(f"There is no metric {metric!r}. Use one of {STORED_METRICS}.")
+        names = self.performance.index.unique("candidate")
+        return self.performance[metric].unstack().reindex(index=self.tasks.index, columns=names)
+
+    def subset(self, tasks: Any) -> "MetaDataset":
+        """The tasks chosen by a mask or by name."""
+        kept = self.tasks.loc[tasks]
+        performance = self.performance[self.performance.index.isin(kept.index, level="table")]
+        return MetaDataset(
+            kept, self.features.loc[kept.index], performance, self.versions, self.seed
+        )
+
+    def save(self, folder: str | Path) -> None:
+        folder = Path(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in ("tasks", "features", "performance"):
+            frame = getattr(self, name).reset_index()
+            with atomic_path(folder / f"{name}.parquet") as draft:
+                frame.to_parquet(draft, index=False, compression="zstd", compression_level=15)
+        about = {"format": FORMAT, "seed": self.seed, "versions": self.versions}
+        with atomic_path(folder / "about.json") as draft:
+            draft.write_text(json.dumps(about, indent=2) + "\n")
+
+    def __repr__(self) -> str:
+        return (
+            f"<MetaDataset of {len(self.tasks):,} tasks in {self.tasks['family'].nunique()} "
+            f"families, {self.features.shape[1]} features and "
+            f"{len(self.performance) // max(1, len(self.tasks))} candidates>"
+        )
+
+
+def load_metadataset(folder: str | Path | None = None) -> MetaDataset:
+    """Read a saved meta-dataset. By default, the one that the shipped selector was trained on."""
+    folder = Path(folder or (_PACKAGED if _PACKAGED.is_dir() else _IN_CHECKOUT))
+    if not (folder / "about.json").is_file():
+        raise FileNotFoundError(f"{folder} is not a saved meta-dataset: it has no about.json.")
+    about = json.loads((folder / "about.json").read_text())
+    if about["format"] > FORMAT:
+        raise ValueError(f"{folder} has a newer format than {FORMAT}. Upgrade outselect-py.")
+    return MetaDataset(
+        pd.read_parquet(folder / "tasks.parquet").set_index("table"),
+        pd.read_parquet(folder / "features.parquet").set_index("table"),
+        pd.read_parquet(folder / "performance.parquet").set_index(list(KEYS)),
+        about["versions"],
+        about["seed"],
+    )
+
+
+def build_metadataset(
+    tables: Tables,
+    candidates: Iterable[str] | None = None,
+    *,
+    label: str | None = None,
+    ignore: Sequence[str] = (),
+    families: Mapping[str, str] | None = None,
+    **running: Any,
+) -> MetaDataset:
+    """Describe labelled tables and measure candidates on them, ready to train a selector.
+
+    `candidates` defaults to all, and always gains Isolation Forest, the yardstick. `families` maps
+    the names of tables that share their data to one family. The rest is as in `performance_table`.
+    """
+    sources = as_sources(tables, label, ignore=ignore)
+    chosen = as_candidates(candidate_names() if candidates is None else candidates)
+    chosen = as_candidates([BASELINE, *(candidate.name for candidate in chosen)])
+    runner = Runner(**{"time_limit": TIME_LIMIT, **running})
+    measured, tasks, features = Measurements(chosen), {}, {}
+    steps = {**performance_steps(chosen), FEATURES: Step(_describe)}
+    for source, outcomes in runner.run(sources, steps):
+        measured.add(source.name, outcomes)
+        labels, described = outcomes[LABELS], outcomes[FEATURES]
+        if isinstance(labels, str):
+            continue
+        if isinstance(described, str):
+            measured.causes[error_key(source.name, FEATURES)] = described
+            continue
+        features[source.name] = described.info
+        tasks[source.name] = {
+            "family": (families or {}).get(source.name, source.family),
+            "kind": source.kind,
+            **labels.info,
+            "outlier_rate": labels.scores.mean(dtype=float),
+        }
+    if not tasks:
+        name, cause = next(iter(measured.causes.items()))
+        raise ValueError(f"No table could be measured. {name}: {cause}")
+    warn_of(measured.causes)
+    index = pd.Index([source.name for source in sources if source.name in tasks], name="table")
+    # Digits past these are noise, and would only make the files larger.
+    performance = measured.table(list(index), runner.random_state)[STORED_METRICS].round(4)
+    performance.attrs = {}
+    return MetaDataset(
+        pd.DataFrame([tasks[name] for name in index], index),
+        pd.DataFrame([features[name] for name in index], index, dtype=np.float32),
+        performance,
+        versions(),
+        runner.random_state,
+    )
+
+
+def _describe(subject: Subject) -> Result:
+    return Result(describe_sample(subject.sample).to_dict())

@@ -1,0 +1,172 @@
+"""Run steps over many tables: on all cores or a Dask cluster, resumably, and past any failure."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+from tqdm import tqdm
+
+from outselect_py.detectors.sample import Sample
+from outselect_py.research.sources import Source
+from outselect_py.research.store import Result, Store
+from outselect_py.research.worker import WorkerLostError, borrowed_worker
+
+Outcome = Result | str
+"""A result, or why there is none."""
+
+
+@cache
+def versions() -> dict[str, str]:
+    """The packages whose versions can change a feature or a score."""
+    return {
+        name: version(name) for name in ("outselect-py", "pyod", "scikit-learn", "numpy", "scipy")
+    }
+
+
+class Subject:
+    """A table being worked on. Its steps share the reading, the encoding and the sample."""
+
+    def __init__(self, source: Source, seed: int) -> None:
+        self.source, self.seed = source, seed
+
+    @cached_property
+    def loaded(self) -> tuple[np.ndarray, np.ndarray | None]:
+        table, is_outlier = self.source.load()
+        return table.values, is_outlier
+
+    @cached_property
+    def sample(self) -> Sample:
+        return Sample(self.loaded[0], self.seed)
+
+
+@dataclass(frozen=True)
+class Step:
+    """`function(subject, *settings)`, once per table."""
+
+    function: Callable[..., Result]
+    settings: tuple[Any, ...] = ()
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Where and how steps run. Results are the same under every choice but the seed."""
+
+    random_state: int = 0
+    cache: str | Path | None = None
+    """A folder that keeps finished work."""
+    n_jobs: int = -1
+    client: Any = None
+    """A `dask.distributed.Client` to run on, in place of this machine's cores."""
+    time_limit: float | None = None
+    """Seconds for one step on one table."""
+    progress: bool | None = None
+    """Show a bar. By default only on a terminal."""
+
+    def run(
+        self, sources: Sequence[Source], steps: Mapping[str, Step]
+    ) -> Iterator[tuple[Source, dict[str, Outcome]]]:
+        """Yield each table with the outcome of every step, in the order in which they finish."""
+        hidden = None if self.progress is None else not self.progress
+        with closing(Store(self.cache)) as store:
+            finished = self._run(sources, steps, store)
+            yield from tqdm(finished, total=len(sources), unit="table", disable=hidden)
+
+    def _run(
+        self, sources: Sequence[Source], steps: Mapping[str, Step], store: Store
+    ) -> Iterator[tuple[Source, dict[str, Outcome]]]:
+        step_keys = {
+            name: joblib.hash((step, self.random_state, versions()), "sha1") if store.keeps else ""
+            for name, step in steps.items()
+        }
+        executor, lanes = self._executor()
+        # Starting a process costs more than a lone table usually does.
+        isolated = self.time_limit is not None or min(lanes, len(sources)) > 1
+        job = _run_isolated if isolated else _run_here
+        running: dict[Future[dict[str, Outcome]], tuple[Source, str, dict[str, Outcome]]] = {}
+
+        def collect(leave: int) -> Iterator[tuple[Source, dict[str, Outcome]]]:
+            while len(running) > leave:
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    source, table_key, stored = running.pop(future)
+                    fresh = future.result()
+                    results = {n: r for n, r in fresh.items() if isinstance(r, Result)}
+                    store.put({table_key + step_keys[name]: r for name, r in results.items()})
+                    yield source, stored | fresh
+
+        try:
+            for source in sources:
+                try:
+                    table_key = source.fingerprint() if store.keeps else ""
+                except OSError as error:
+                    yield source, dict.fromkeys(steps, _describe(error))
+                    continue
+                stored: dict[str, Outcome] = {
+                    name: result
+                    for name, key in step_keys.items()
+                    if (result := store.get(table_key + key))
+                }
+                if missing := {name: step for name, step in steps.items() if name not in stored}:
+                    future = executor.submit(
+                        job, source, missing, self.random_state, self.time_limit
+                    )
+                    running[future] = source, table_key, stored
+                    yield from collect(leave=2 * lanes - 1)
+                else:
+                    yield source, stored
+            yield from collect(leave=0)
+        finally:
+            for future in running:
+                future.cancel()
+            executor.shutdown(wait=False)
+
+    def _executor(self) -> tuple[Executor, int]:
+        if self.client is not None:
+            lanes = max(1, sum(self.client.nthreads().values()))
+            return self.client.get_executor(pure=False), lanes
+        lanes = joblib.effective_n_jobs(self.n_jobs)
+        return ThreadPoolExecutor(lanes), lanes
+
+
+def _outcomes(source: Source, steps: Mapping[str, Step], seed: int) -> Iterator[Outcome | None]:
+    """None once the imports are over, so that no time limit counts them; then each outcome."""
+    yield None
+    subject = Subject(source, seed)
+    for step in steps.values():
+        try:
+            yield step.function(subject, *step.settings)
+        except Exception as error:  # any detector may fail in any way, and the rest must go on
+            yield _describe(error)
+
+
+def _run_here(
+    source: Source, steps: Mapping[str, Step], seed: int, time_limit: None
+) -> dict[str, Outcome]:
+    outcomes = [outcome for outcome in _outcomes(source, steps, seed) if outcome is not None]
+    return dict(zip(steps, outcomes, strict=True))
+
+
+def _run_isolated(
+    source: Source, steps: Mapping[str, Step], seed: int, time_limit: float | None
+) -> dict[str, Outcome]:
+    done: dict[str, Outcome] = {}
+    while pending := {name: step for name, step in steps.items() if name not in done}:
+        try:
+            with borrowed_worker() as worker:
+                worker.start(_outcomes, source, pending, seed)
+                worker.next_value()
+                for name in pending:
+                    done[name] = worker.next_value(time_limit)
+        except WorkerLostError as error:
+            done[next(name for name in pending if name not in done)] = str(error)
+    return done
+
+
+def _describe(error: Exception) -> str:
+    return str(error) if isinstance(error, ValueError | OSError) else repr(error)

@@ -1,0 +1,120 @@
+"""The tables of a study, from a mapping, files or a folder."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+
+from outselect_py.research.tasks import Task, derive_tasks
+from outselect_py.tables import Table, encode, read_table, split_labels
+from outselect_py.tables.frames import drop_columns, find_columns
+
+Tables = Mapping[str, Any] | Iterable[Any] | str | PathLike[str]
+
+# In a folder, only these count as tables. A file named directly may end in anything.
+SUFFIXES: tuple[str, ...] = (
+    ".csv",
+    ".tsv",
+    ".csv.gz",
+    ".parquet",
+    ".xlsx",
+    ".xls",
+    ".ods",
+    ".arff",
+)
+SUFFIXES += (".npy", ".npz", ".mat", ".rds", ".rda", ".rdata")
+
+
+@dataclass(frozen=True)
+class Source:
+    """One table, not yet read. `labels` is None, values, or the name of a column."""
+
+    name: str
+    data: Any
+    labels: Any = None
+    family: str = ""
+    kind: str = "native"
+    ignore: Sequence[str] = ()
+    read_options: Mapping[str, Any] = field(default_factory=dict)
+
+    def fingerprint(self) -> str:
+        """Changes with the content, and not with the name or the file's date."""
+        content = self.data
+        if isinstance(content, Path):
+            with content.open("rb") as file:
+                content = (content.suffixes, hashlib.file_digest(file, "sha256").hexdigest())
+        return joblib.hash((content, self.labels, self.ignore, self.read_options), "sha1")
+
+    def load(self, *, keep_constant: bool = False) -> tuple[Table, np.ndarray | None]:
+        X, is_outlier = split_labels(self._read(), self.labels)
+        return encode(X, ignore=self.ignore, keep_constant=keep_constant), is_outlier
+
+    def derived_tasks(self, count: int, random_state: int) -> Iterator[Task]:
+        """Outlier tasks from a table whose label column holds classes."""
+        table = self._read()
+        label = find_columns(table, self.labels)
+        features = drop_columns(table, label + find_columns(table, self.ignore))
+        classes = table.iloc[:, label[0]]
+        return derive_tasks(
+            features,
+            classes,
+            name=self.name,
+            family=self.family,
+            count=count,
+            random_state=random_state,
+        )
+
+    def _read(self) -> Any:
+        is_file = isinstance(self.data, Path)
+        return read_table(self.data, **self.read_options) if is_file else self.data
+
+
+def as_sources(tables: Tables, label: str | None = None, **options: Any) -> list[Source]:
+    """Accept a mapping of names to tables, paths or `(X, y)` pairs; or paths, folders and tasks."""
+    if isinstance(tables, str | PathLike):
+        tables = [tables]
+    entries = tables.items() if isinstance(tables, Mapping) else _named(tables)
+    sources = [_source(str(name), entry, label, options) for name, entry in entries]
+    if not sources:
+        raise ValueError(f"There are no tables. A folder needs files that end in {SUFFIXES}.")
+    counts = Counter(source.name for source in sources)
+    if repeated := [name for name, count in counts.items() if count > 1]:
+        raise ValueError(f"These tables are given more than once: {repeated}. Give each once.")
+    return sources
+
+
+def _source(name: str, entry: Any, label: str | None, options: Mapping[str, Any]) -> Source:
+    if isinstance(entry, Source):
+        return entry
+    if isinstance(entry, Task):
+        return Source(name, entry.X, entry.is_outlier, entry.family, entry.kind)
+    data, labels = entry if isinstance(entry, tuple) and len(entry) == 2 else (entry, label)
+    if isinstance(data, str | PathLike):
+        data = Path(data).absolute()
+    return Source(name, data, labels, family=name, **options)
+
+
+def _named(entries: Iterable[Any]) -> list[tuple[str, Any]]:
+    named: list[tuple[str, Any]] = []
+    paths: list[Path] = []
+    for entry in entries:
+        if isinstance(entry, Task | Source):
+            named.append((entry.name, entry))
+        elif not isinstance(entry, str | PathLike):
+            raise TypeError("Tables in memory need names. Pass a mapping such as {'name': X}.")
+        elif Path(entry).is_dir():
+            paths += sorted(path for path in Path(entry).iterdir() if _is_table(path))
+        else:
+            paths.append(Path(entry))
+    stems = Counter(path.stem for path in paths)
+    return named + [(path.stem if stems[path.stem] == 1 else str(path), path) for path in paths]
+
+
+def _is_table(path: Path) -> bool:
+    return path.name.lower().endswith(SUFFIXES) and not path.name.startswith((".", "~$"))
