@@ -80,7 +80,7 @@ def load(args: argparse.Namespace, path: Path | None = None) -> Loaded:
     """Read `path`, or else FILE, as the arguments say."""
     from outselect_py.tables import read_cells
 
-    cells = read_cells(path or args.file, **_reading_options(args))
+    cells = read_cells(path or args.file, **reading_options(args))
     return _splitter(cells, args)(cells)
 
 
@@ -118,7 +118,7 @@ def _splitter(
     def features_of(cells: "pd.DataFrame") -> "pd.DataFrame":
         return drop_columns(cells.set_axis(names, axis=1), left_out)
 
-    typist = Typist.fit(features_of(example), ReadOptions(**_reading_options(args)))
+    typist = Typist.fit(features_of(example), ReadOptions(**reading_options(args)))
 
     def split(cells: "pd.DataFrame") -> Loaded:
         labels = with_exact_numbers(cells.iloc[:, label[:1]]).iloc[:, 0] if label else None
@@ -127,6 +127,6 @@ def _splitter(
     return split
 
 
-def _reading_options(args: argparse.Namespace) -> dict[str, Any]:
+def reading_options(args: argparse.Namespace) -> dict[str, Any]:
     given = {name: getattr(args, name) for name in _READING_OPTIONS}
     return {name: value for name, value in given.items() if value is not None}

@@ -2,12 +2,18 @@
 
 import argparse
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
+from outselect_py.cli.options import register_detectors
+
 # Each has `add_arguments(parser)` and `run(args)`. Heavy imports wait inside `run`, so that
 # `--help` answers at once.
-COMMANDS = ("recommend", "score", "coreset", "crosscheck", "train")
+COMMANDS = (
+    *("recommend", "score", "features", "coreset", "crosscheck"),
+    *("performance", "measure", "train", "evaluate"),
+)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -25,10 +31,25 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
+    from outselect_py.cli.compiling import announce_compiling
+
     try:
-        return args.run(args) or 0
+        with warnings.catch_warnings(), announce_compiling():
+            warnings.showwarning = lambda message, *_, **__: _complain(message)
+            if getattr(args, "register", None):
+                register_detectors(args.register)
+            return args.run(args) or 0
+    except BrokenPipeError:  # as in `outselect ... | head`
+        return 1
     except (ValueError, OSError, ImportError) as error:
-        print(f"outselect: {error}", file=sys.stderr)
+        _complain(error)
+        return 1
+    except MemoryError:
+        _complain("Out of memory. Use --ignore to leave columns out, or save the table as Parquet.")
         return 1
     except KeyboardInterrupt:
         return 130
+
+
+def _complain(message: object) -> None:
+    print(f"outselect: {message}", file=sys.stderr)

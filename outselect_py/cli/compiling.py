@@ -1,0 +1,26 @@
+"""Say so when a run is slow because numba is compiling."""
+
+import sys
+from contextlib import AbstractContextManager
+
+from numba.core import event
+
+
+class _Announcer(event.Listener):
+    announced = False
+
+    def on_start(self, started: event.Event) -> None:
+        module = started.data["dispatcher"].py_func.__module__
+        if not self.announced and module.startswith(("odm.", "outselect_py.")):
+            self.announced = True
+            print(
+                "outselect: compiling, once after an install. It takes a moment.", file=sys.stderr
+            )
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+def announce_compiling() -> AbstractContextManager[object]:
+    """Loading from numba's cache is no compilation, so later runs stay silent."""
+    return event.install_listener("numba:compile", _Announcer())

@@ -1,0 +1,56 @@
+"""Build a meta-dataset to train on: tasks, their features, and the candidates' performance."""
+
+import argparse
+from pathlib import Path
+
+from outselect_py.cli.options import add_output_argument, running_options
+from outselect_py.cli.studies import add_candidate_arguments, add_study_arguments, read_sources
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_study_arguments(parser)
+    add_output_argument(parser, "the folder to write")
+    add_candidate_arguments(parser, "all")
+    parser.add_argument(
+        "--derive",
+        type=int,
+        metavar="N",
+        help="--label holds classes: derive up to N outlier tasks from each table",
+    )
+    parser.add_argument(
+        "--families",
+        type=Path,
+        metavar="FILE",
+        help="a table with the columns name and family, for tables that share their data",
+    )
+    parser.epilog = "A folder with a manifest.csv is read as a corpus, and needs no --label."
+
+
+def run(args: argparse.Namespace) -> None:
+    from dataclasses import replace
+
+    from outselect_py.research import build_metadataset
+    from outselect_py.research.corpus import corpus_tasks, is_corpus
+    from outselect_py.research.sources import Tables
+
+    tables: Tables
+    if all(map(is_corpus, args.files)):
+        tables = [task for corpus in args.files for task in corpus_tasks(corpus)]
+    elif args.label is None:
+        raise ValueError("Measuring needs labels. Name their column with --label.")
+    else:
+        families = _read_families(args.families) if args.families else {}
+        tables = [replace(s, family=families.get(s.name, s.family)) for s in read_sources(args)]
+        if args.derive:
+            tables = [task for s in tables for task in s.derived_tasks(args.derive, args.seed)]
+    data = build_metadataset(tables, args.candidates, **running_options(args))
+    data.save(args.output)
+    print(f"Wrote {data} to {args.output}")
+
+
+def _read_families(path: Path) -> dict[str, str]:
+    from outselect_py.tables import read_cells
+    from outselect_py.tables.frames import find_columns
+
+    cells = read_cells(path, header=True)
+    return dict(cells.iloc[:, find_columns(cells, ["name", "family"])].astype(str).to_numpy())

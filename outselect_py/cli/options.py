@@ -1,0 +1,71 @@
+"""Arguments that several commands share."""
+
+import argparse
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+Arguments = argparse.ArgumentParser | argparse._ArgumentGroup
+
+
+def add_seed_argument(parser: Arguments) -> None:
+    parser.add_argument("--seed", type=int, default=0, help="the random seed (default: 0)")
+
+
+def add_output_argument(parser: Arguments, what: str, metavar: str = "OUT") -> None:
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar=metavar, help=what)
+
+
+def add_register_argument(parser: Arguments) -> None:
+    parser.add_argument(
+        "--register",
+        metavar="MODULE:NAME",
+        action="append",
+        default=[],
+        help="make a pyod detector (a class or an instance) the candidate 'NAME on standard', "
+        "such as pyod.models.sampling:Sampling; may be repeated",
+    )
+
+
+def register_detectors(paths: list[str]) -> None:
+    from outselect_py.detectors import register_detector
+
+    for path in paths:
+        try:
+            found = resolve_name(path)
+            name = path.replace(":", ".").rpartition(".")[2]
+            register_detector(name, found() if isinstance(found, type) else found)
+        except (AttributeError, TypeError) as error:
+            raise ValueError(f"Cannot register {path}: {error}") from error
+
+
+def add_running_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("running")
+    group.add_argument("--jobs", type=int, default=-1, help="processes (default: one per core)")
+    group.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    group.add_argument(
+        "--cache",
+        type=Path,
+        metavar="FOLDER",
+        help="where finished work is kept, so that a run resumes (default: OUT.cache)",
+    )
+    group.add_argument(
+        "--time-limit", type=float, metavar="SECONDS", help="for one step on one table"
+    )
+    add_seed_argument(group)
+
+
+def running_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The arguments of `Runner`."""
+    output = getattr(args, "output", None)
+    cache = args.cache or (output and output.absolute().with_name(f"{output.name}.cache"))
+    options = {"random_state": args.seed, "n_jobs": args.jobs, "cache": cache}
+    if args.time_limit is not None:
+        options["time_limit"] = args.time_limit
+    if args.scheduler:
+        try:
+            from distributed import Client
+        except ImportError as error:
+            raise ImportError("--scheduler needs Dask. Install the `dask` extra.") from error
+        options["client"] = Client(args.scheduler)
+    return options

@@ -1,0 +1,27 @@
+"""Measure detectors on labelled tables, one row per table and candidate."""
+
+import argparse
+
+from outselect_py.cli.options import add_output_argument, running_options
+from outselect_py.cli.studies import (
+    add_candidate_arguments,
+    add_study_arguments,
+    sources_for_output,
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_study_arguments(parser)
+    add_output_argument(parser, "the file to write: .csv, .tsv, .parquet or .rds")
+    add_candidate_arguments(parser, "every single detector")
+
+
+def run(args: argparse.Namespace) -> int:
+    from outselect_py.research import performance_table, save_results
+
+    if args.label is None:
+        raise ValueError("Performance needs labels. Name their column with --label.")
+    table = performance_table(sources_for_output(args), args.candidates, **running_options(args))
+    save_results(table, args.output)
+    print(f"Wrote {table['roc_auc'].count()} of {len(table)} measurements to {args.output}")
+    return int(bool(table.attrs["failures"]))

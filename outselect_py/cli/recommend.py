@@ -1,0 +1,37 @@
+"""Recommend an outlier detector for a table."""
+
+import argparse
+import json
+
+from outselect_py.cli.choosing import add_choosing_arguments, read_subject, recommend
+from outselect_py.cli.inputs import add_table_arguments
+
+SHOWN = 5
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_table_arguments(parser)
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    add_choosing_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    recommendation = recommend(read_subject(args), args)
+    ranking = recommendation.ranking
+    if args.json:
+        result = {
+            "name": recommendation.name,
+            "metric": args.metric,
+            "ranking": ranking.rename_axis("name").reset_index().to_dict("records"),
+            "explanation": recommendation.explain(),
+            "notes": [note._asdict() for note in recommendation.notes],
+        }
+        print(json.dumps(result, indent=2))
+        return
+    print(recommendation.explain())
+    print(f"\n{'gain':>6}  {'90% interval':<14}  {'CPU s':>6}  candidate")
+    for name, gain, low, high, seconds, *_ in ranking.head(SHOWN).itertuples():
+        print(f"{gain:+.3f}  {low:+.2f} to {high:+.2f}  {seconds:6.2f}  {name}")
+    print(
+        "\nTo score the rows with it, run `outselect score` with the same arguments and -o OUT.csv"
+    )
