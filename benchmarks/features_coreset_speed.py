@@ -1,6 +1,6 @@
 """Coreset against exact label-free features, on 100,000 rows of the corpus's longest tables.
 
-Exact features are quadratic in the distinct rows, and take up to a minute a table. The other
+Exact features are quadratic in the distinct rows, and take a minute or so a table. The other
 tables this long are adbench-celeba, adbench-donors and adbench-skin.
 """
 

@@ -4,13 +4,16 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from outselect_py.features.distance_kernels import link_edges, link_within
-from outselect_py.features.neighbours import Search
+from outselect_py.features.neighbours import Neighbourhoods, Search
 from outselect_py.features.points import Points
 
 CORE_NEIGHBOURS = 4
 """A core row has this many other rows within eps."""
 
 NOISE = -1
+
+FRAGMENT = 10
+"""A cluster with fewer core points than this may be a piece that the search cut off."""
 
 
 def dbscan(points: Points, search: Search, eps: float, core_squared: np.ndarray) -> np.ndarray:
@@ -21,11 +24,27 @@ def dbscan(points: Points, search: Search, eps: float, core_squared: np.ndarray)
     """
     is_core = core_squared <= eps * eps
     parents = np.arange(len(is_core))
-    core_counts = points.counts * is_core
-    for queries in (np.flatnonzero(is_core), np.flatnonzero(~is_core)):
-        for part in search.parts(queries) if len(queries) else ():
-            batch = search.batch(part, core_counts, wide=True)
+
+    def link(through: Search, asking: np.ndarray) -> None:
+        queries, core_counts = np.flatnonzero(asking), points.counts * is_core
+        for part in through.parts(queries) if len(queries) else ():
+            batch = through.batch(part, core_counts, wide=True)
             link_within(points, batch, eps * eps, is_core, parents)
+
+    def find_cores(found: Neighbourhoods) -> None:
+        is_core[found.queries] = found.squared_radius(CORE_NEIGHBOURS) <= eps * eps
+
+    link(search, is_core)
+    thorough = search.thorough()
+    if thorough and not is_core.all():
+        # Missed neighbours show up as noise and fragments, so those get a second look.
+        roots = _roots(parents)
+        is_fragment = np.bincount(roots)[roots] < FRAGMENT
+        thorough.visit(
+            points, CORE_NEIGHBOURS, find_cores, queries=np.flatnonzero(~is_core), wide=False
+        )
+        link(thorough, is_core & is_fragment)
+    link(thorough or search, ~is_core)
     roots = _roots(parents)
     return np.where(is_core[roots], roots, NOISE)
 

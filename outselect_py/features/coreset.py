@@ -4,6 +4,7 @@ Every row keeps its own neighbourhood, and so its own label. It is compared with
 the observers nearest to its own. Observers farther off take part as one weighted point each.
 """
 
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -95,17 +96,17 @@ def _cut_into_cells(points: Points, labels: np.ndarray) -> np.ndarray:
 
 @kernel
 def _candidates(
-    cells: Cells, near: np.ndarray, counts: np.ndarray, wide: bool
+    cells: Cells, near: np.ndarray, counts: np.ndarray, opened: int, wide: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A batch's candidates, their starts and their weights, for each row of `near` cells."""
     starts, members, populations = cells
-    room = len(near) * (OPENED_POINTS + MOST_MEMBERS + near.shape[1])
+    room = len(near) * (opened + MOST_MEMBERS + near.shape[1])
     candidates, weights = np.empty(room, dtype=np.int64), np.empty(room)
     ends = np.zeros(len(near) + 1, dtype=np.int64)
     end = 0
     for group in range(len(near)):
         rank = 0
-        while rank < near.shape[1] and end - ends[group] < OPENED_POINTS:
+        while rank < near.shape[1] and end - ends[group] < opened:
             for member in range(starts[near[group, rank]], starts[near[group, rank] + 1]):
                 candidates[end], weights[end] = members[member], counts[members[member]]
                 end += weights[end] > 0
@@ -119,6 +120,8 @@ def _candidates(
 
 
 class CoresetSearch(Search):
+    opened = OPENED_POINTS
+
     def __init__(self, points: Points, max_observers: int, seed: int) -> None:
         labels = _observe(points, max_observers, seed)
         self.n_observers = int(labels.max()) + 1
@@ -143,6 +146,11 @@ class CoresetSearch(Search):
             sums.append(np.add.reduceat(coordinates, starts[:-1] - starts[0]))
         return np.concatenate(sums) / np.diff(self.cells.starts)[:, None]
 
+    def thorough(self) -> Search:
+        search = copy(self)
+        search.opened = 6 * OPENED_POINTS
+        return search
+
     def parts(self, queries: np.ndarray) -> list[np.ndarray]:
         is_query = np.zeros(len(self.cell_of), dtype=bool)
         is_query[queries] = True
@@ -153,5 +161,7 @@ class CoresetSearch(Search):
         cells = self.cell_of[queries]
         starts = np.flatnonzero(np.diff(cells, prepend=-1, append=-1))
         return Batch(
-            queries, starts, *_candidates(self.cells, self.near[cells[starts[:-1]]], counts, wide)
+            queries,
+            starts,
+            *_candidates(self.cells, self.near[cells[starts[:-1]]], counts, self.opened, wide),
         )

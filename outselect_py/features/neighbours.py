@@ -121,6 +121,10 @@ def _weighted_sums(
 class Search:
     """Compares every query with every point, so it is exact in any number of dimensions."""
 
+    def thorough(self) -> "Search | None":
+        """A slower search that misses fewer neighbours, if this one misses any."""
+        return None
+
     def parts(self, queries: np.ndarray) -> list[np.ndarray]:
         """Cut the queries into the parts that are searched together."""
         return np.array_split(queries, -(-len(queries) // QUERIES_PER_BATCH))

@@ -74,3 +74,11 @@ def test_exact_mode_refuses_a_table_past_its_limit(definition):
     with pytest.raises(ValueError, match=r"200,000 distinct rows.*coreset=True"):
         compute_features(X, definition=definition, coreset=False)
     assert len(compute_features(X, definition=definition, coreset=False, groups="simple")) == 6
+
+
+def test_dbscan_noise_is_not_inflated_in_many_dimensions():
+    X = np.random.default_rng(0).normal(size=(4000, 10))
+    exact, quick = (
+        compute_features(X, names="OPO_DBSCAN_Noise_1", coreset=choice) for choice in (False, True)
+    )
+    pd.testing.assert_series_equal(quick, exact, rtol=0.15)
