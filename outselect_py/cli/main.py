@@ -12,7 +12,7 @@ from outselect_py.cli.options import register_detectors
 # `--help` answers at once.
 COMMANDS = (
     *("recommend", "score", "features", "coreset", "crosscheck"),
-    *("performance", "measure", "train", "evaluate"),
+    *("performance", "measure", "train", "evaluate", "analyse"),
 )
 
 

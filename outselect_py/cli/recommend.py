@@ -2,9 +2,12 @@
 
 import argparse
 import json
+import sys
+from pathlib import Path
 
 from outselect_py.cli.choosing import add_choosing_arguments, read_subject, recommend
 from outselect_py.cli.inputs import add_table_arguments
+from outselect_py.cli.reporting import check_report, write_report
 
 SHOWN = 5
 
@@ -12,11 +15,20 @@ SHOWN = 5
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_table_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    parser.add_argument(
+        "--report", type=Path, metavar="OUT.html", help="also score the rows, and write a page"
+    )
     add_choosing_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    recommendation = recommend(read_subject(args), args)
+    if args.report:
+        check_report(args)
+    subject = read_subject(args)
+    recommendation = recommend(subject, args)
+    if args.report:
+        write_report(recommendation, subject, args)
+        print(f"Wrote {args.report}", file=sys.stderr)
     ranking = recommendation.ranking
     if args.json:
         result = {

@@ -1,0 +1,56 @@
+"""The page that `outselect recommend --report` writes."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from outselect_py.cli.choosing import Subject
+from outselect_py.cli.inputs import reading_options
+
+if TYPE_CHECKING:
+    from outselect_py.recommendation import Recommendation
+
+
+def check_report(args: argparse.Namespace) -> None:
+    from outselect_py.tables import check_destination
+
+    args.report = args.report.expanduser()
+    check_destination(args.report, inputs=filter(None, [args.file, args.selector]))
+    # This also spares the table in `--report TABLE.csv OTHER.csv`.
+    if args.report.suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"Cannot write the report to {args.report}. End its name with .html.")
+
+
+def write_report(
+    recommendation: "Recommendation", subject: Subject, args: argparse.Namespace
+) -> None:
+    from outselect_py.report import Origin, render_report
+    from outselect_py.tables import atomic_path
+    from outselect_py.tables.frames import column_names
+    from outselect_py.tables.options import SAVED_INDEX
+
+    # Unlike `subject.features`, these rows keep their positions in the file.
+    cells, features, _ = subject.file.sample
+    left_out = cells.set_axis(column_names(cells), axis=1).drop(columns=features.columns)
+    origin = Origin(
+        file=str(args.file.expanduser()),
+        read_options=reading_options(args),
+        left_out=left_out,
+        saved_index=cells.attrs.get(SAVED_INDEX, []),
+        n_rows=subject.file.n_rows,
+        arguments=_score_arguments(args),
+    )
+    page = render_report(recommendation.verdict, features, recommendation.build(), origin=origin)
+    with atomic_path(args.report) as draft:
+        draft.write_text(page, encoding="utf-8")
+
+
+def _score_arguments(args: argparse.Namespace) -> list[str]:
+    options = reading_options(args)
+    header = {None: [], True: ["--header"], False: ["--no-header"]}[options.pop("header", None)]
+    pairs = [
+        ("label", args.label),
+        *(("ignore", name) for name in args.ignore),
+        *(("register", path) for path in args.register),
+        *((key.replace("_", "-"), value) for key, value in options.items()),
+    ]
+    return [f"--{key}={value}" for key, value in pairs if value is not None] + header

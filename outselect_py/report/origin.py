@@ -1,0 +1,71 @@
+"""Where a reported table came from, and the code that scores it again."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from outselect_py.detectors import TableDetector
+from outselect_py.detectors.candidates import as_candidate
+from outselect_py.detectors.sample import as_seed
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """The file that a table came from, if any, and how it was read."""
+
+    file: str | None = None
+    read_options: Mapping[str, Any] = field(default_factory=dict)
+    left_out: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The cells of the columns that the user left out, row for row."""
+    saved_index: Sequence[str] = ()
+    """Those of them that the file stores as its index, which `read_table` sets aside itself."""
+    n_rows: int | None = None
+    """Of the whole file, if the table may be a sample of it."""
+    arguments: Sequence[str] = ()
+    """Those that `outselect score` needs to read the file alike."""
+
+
+def python_code(detector: TableDetector, origin: Origin) -> str:
+    """Everything from outside goes through `repr`, so no name can become code."""
+    members = as_candidate(detector.candidate).members
+    if origin.file is None:
+        lines = ["from outselect_py import TableDetector", "", "# X is your table."]
+    else:
+        options = [f"{key}={value!r}" for key, value in origin.read_options.items()]
+        lines = ["from outselect_py import TableDetector, read_table", ""]
+        lines.append(f"X = read_table({', '.join([repr(origin.file), *options])})")
+        if left_out := [name for name in origin.left_out if name not in origin.saved_index]:
+            lines.append(f"X = X.drop(columns={left_out!r})")
+    if custom := [member.recipe.name for member in members if member.recipe.kind == "custom"]:
+        lines.append(f"# In a new process, first call register_detector for {custom!r}.")
+    parts = [members[0].name, *(f" + {member.name}" for member in members[1:])]
+    lines += ["detector = TableDetector(", "\n".join(f"    {part!r}" for part in parts) + ","]
+    if detector.contamination is not None:
+        lines.append(f"    contamination={float(detector.contamination)!r},")
+    lines += [
+        f"    random_state={as_seed(detector.random_state)},",
+        ").fit(X)",
+        "scores = detector.decision_scores_  # higher is more abnormal",
+        "flags = detector.labels_  # 1 above the threshold",
+    ]
+    return "\n".join(lines)
+
+
+def shell_code(detector: TableDetector, origin: Origin) -> str | None:
+    """For a POSIX shell. A table that has no file has no command."""
+    if (name := origin.file) is None:
+        return None
+    file = f"./{name}" if name.startswith("-") else name
+    settings = [f"--seed={as_seed(detector.random_state)}"]
+    if detector.contamination is not None:
+        settings.append(f"--contamination={float(detector.contamination)!r}")
+    lines = [
+        ["outselect", "score", file, *origin.arguments],
+        ["--detector", as_candidate(detector.candidate).name],
+        [*settings, "--explain", f"--output={Path(name).stem}-scored.csv"],
+    ]
+    return " \\\n  ".join(map(shlex.join, lines))

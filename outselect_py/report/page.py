@@ -1,0 +1,108 @@
+"""One self-contained page about a recommendation."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from sklearn.base import clone
+
+from outselect_py.detectors import TableDetector
+from outselect_py.detectors.candidates import BASELINE, as_candidate
+from outselect_py.detectors.sample import as_seed
+from outselect_py.report.origin import Origin, python_code, shell_code
+from outselect_py.report.pictures import place_table, score_picture
+from outselect_py.report.rows import as_text, top_rows
+from outselect_py.report.style import shortened
+from outselect_py.research.forests import GOOD_ROC_AUC
+from outselect_py.selector.explanation import METRIC_NAMES, explain_verdict
+from outselect_py.selector.model import COVERAGE
+from outselect_py.selector.ranking import Verdict
+from outselect_py.tables import Note, as_table
+
+LEADERS = 5
+MOST_CANDIDATES = 200
+MOST_TREATMENTS = 25
+NAMES_PER_TREATMENT = 8
+TREATMENT_WIDTH = 300
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__, "templates"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters["fmt"] = format
+
+
+def render_report(
+    verdict: Verdict,
+    X: Any,
+    detector: TableDetector,
+    *,
+    name: str | None = None,
+    origin: Origin | None = None,
+) -> str:
+    """Fit a copy of `detector` on the raw table `X`, and return the page as HTML.
+
+    `name` heads the page. If `X` is a path, or `origin` says how it was read from one, the page's
+    code reads that file.
+    """
+    grid = as_table(X)
+    origin = origin or Origin(str(Path(X).expanduser()) if isinstance(X, str | Path) else None)
+    fitted = clone(detector).set_params(random_state=as_seed(detector.random_state)).fit(grid)
+    ranking = verdict.ranking.head(MOST_CANDIDATES)
+    page = _TEMPLATES.get_template("page.html").render(
+        title=name or Path(origin.file or "Your table").name,
+        n_rows=origin.n_rows or len(grid),
+        n_scored=len(grid),
+        n_columns=grid.shape[1] + origin.left_out.shape[1],
+        fitted=fitted,
+        members=as_candidate(fitted.name_).members,
+        reasons=explain_verdict(verdict),
+        metric=METRIC_NAMES[verdict.metric],
+        coverage=COVERAGE,
+        ranking=_ranking_rows(ranking),
+        baseline=BASELINE,
+        n_known=verdict.n_known,
+        place=place_table(grid, verdict.description, fitted),
+        good_roc_auc=GOOD_ROC_AUC,
+        score_picture=score_picture(fitted.decision_scores_, fitted.threshold_),
+        top=top_rows(grid, fitted, origin.left_out),
+        treatments=_treatments(fitted.notes_, origin),
+        most_treatments=MOST_TREATMENTS,
+        python=python_code(fitted, origin),
+        shell=shell_code(fitted, origin),
+    )
+    # A file's name may hold bytes that are no text, and these could not be saved.
+    return page.encode(errors="replace").decode()
+
+
+def _ranking_rows(ranking: pd.DataFrame) -> list[dict[str, Any]]:
+    """Each row, with its interval in percent of the bar's width, and whether it shows at once."""
+    ends = ranking[["gain_low", "expected_gain", "gain_high"]].assign(zero=0.0)
+    low, high = ends.min(axis=None), ends.max(axis=None)
+    bars = (ends - low) / (high - low) * 100 if high > low else ends + 50
+    is_single = ~ranking.index.str.contains(" + ", regex=False)
+    is_featured = (ranking.index == BASELINE) | (is_single & (is_single.cumsum() == 1))
+    rows = ranking.assign(rank=range(1, len(ranking) + 1), bar=bars.round(1).to_dict("records"))
+    rows["is_shown"] = is_featured | (rows["rank"] <= LEADERS)
+    return rows.reset_index().to_dict("records")  # type: ignore[return-value]
+
+
+def _treatments(notes: tuple[Note, ...], origin: Origin) -> list[dict[str, Any]]:
+    """Columns that were treated alike share a line."""
+    reasons = {True: "left out, as it is the index", False: "left out, as you asked"}
+    asked = [Note(str(name), reasons[name in origin.saved_index]) for name in origin.left_out]
+    groups: dict[str, list[str]] = {}
+    for note in (*asked, *notes):
+        groups.setdefault(note.treatment, []).append(note.column)
+    return [
+        {
+            "text": shortened(treatment[0].upper() + treatment[1:], TREATMENT_WIDTH),
+            "columns": [as_text(name) for name in names[:NAMES_PER_TREATMENT]],
+            "count": len(names),
+        }
+        for treatment, names in groups.items()
+    ]

@@ -1,0 +1,190 @@
+"""The instance space: tables as points in a plane, and where in it each detector is good."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import cdist
+from scipy.special import ndtri
+
+from outselect_py.research.analyses.study import Measured, Study, as_study
+from outselect_py.research.forests import Goodness, is_good
+from outselect_py.selector.model import percentiles
+
+AXES = ("z1", "z2")
+FEWEST_TABLES = 4
+KNOTS = 49
+RIDGE = 1.0
+FEATURE_PULL = 0.1  # settles an axis on which performance is silent, as with a single detector
+FOLDS = 5
+GOOD_CHANCE = 0.5
+GRID_STEPS = 60
+REACH = 1.5  # in bandwidths: farther than this from every table, nothing is claimed
+
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class InstanceSpace:
+    """Made by `instance_space`."""
+
+    study: Study
+    scores: pd.DataFrame
+    """Each table's features as normal scores."""
+    knots: np.ndarray
+    loadings: pd.DataFrame
+    """What one unit of each feature's normal score adds to each axis."""
+    good: pd.DataFrame
+    """Whether each candidate is good on each table. One that could not run is not."""
+
+    @cached_property
+    def points(self) -> pd.DataFrame:
+        """Each table's place. Over the families, both axes have mean 0 and deviation 1."""
+        return self._project(self.scores)
+
+    @property
+    def bandwidth(self) -> float:
+        """How far a table's result carries: Scott's rule, on the number of families."""
+        return self.study.families.nunique() ** (-1 / 6)
+
+    def place(self, features: pd.DataFrame | pd.Series) -> pd.DataFrame:
+        """The places of new tables, from their features. A Series is one table."""
+        frame = features.to_frame().T if isinstance(features, pd.Series) else features
+        if missing := self.loadings.index.difference(frame.columns).tolist():
+            raise ValueError(
+                f"{len(missing)} of the space's features are missing, such as {missing[:3]}. "
+                "Compute them as for its tables, with labels if those had them."
+            )
+        frame = frame[self.loadings.index]
+        if undescribed := frame.index[frame.isna().all(axis=1)].tolist():
+            raise ValueError(f"{undescribed[0]!r} has no features, so it has no place.")
+        return self._project(_normal_scores(frame, self.knots))
+
+    def chances(self, places: pd.DataFrame) -> pd.DataFrame:
+        """At each place, the share of nearby tables on which each candidate is good.
+
+        It is NaN where no table is near.
+        """
+        squares = cdist(places[list(AXES)], self.points, "sqeuclidean") / self.bandwidth**2
+        is_near = squares.min(axis=1) <= REACH**2
+        pull = np.exp(-squares[is_near] / 2) * self.study.weights.to_numpy()
+        shares = np.full((len(places), self.good.shape[1]), np.nan)
+        shares[is_near] = pull @ self.good.to_numpy(dtype=float) / pull.sum(axis=1, keepdims=True)
+        return pd.DataFrame(shares, places.index, self.good.columns)
+
+    @cached_property
+    def grid(self) -> pd.DataFrame:
+        """`chances` over the whole plane, indexed by both axes."""
+        margin = REACH * self.bandwidth
+        ticks = np.linspace(self.points.min() - margin, self.points.max() + margin, GRID_STEPS)
+        index = pd.MultiIndex.from_product(list(ticks.T), names=AXES)
+        return self.chances(index.to_frame())
+
+    def footprints(self) -> pd.DataFrame:
+        """Each candidate's region, where it is good on at least half of the nearby tables.
+
+        `good` is the share of tables on which it is good, `area` the region's share of the
+        occupied plane, `purity` the share of the tables inside on which it is good, and `recall`
+        the share of its good tables that lie inside.
+        """
+        weight, inside = self.study.weights, self.chances(self.points) >= GOOD_CHANCE
+        good, hits = weight @ self.good, weight @ (inside & self.good)
+        columns = {
+            "good": good,
+            "area": (self.grid.dropna() >= GOOD_CHANCE).mean(),
+            "purity": hits / (weight @ inside),
+            "recall": hits / good,
+        }
+        return pd.DataFrame(columns).sort_values(["area", "good"], ascending=False)
+
+    def correlations(self) -> pd.DataFrame:
+        """Each feature's correlation with each axis, which says what the axes mean."""
+        return pd.DataFrame({axis: self.scores.corrwith(self.points[axis]) for axis in AXES})
+
+    def explained(self) -> float:
+        """The share of the variance in performance that the plane predicts for unseen families."""
+        codes = pd.factorize(self.study.families, sort=True)[0]
+        scores, weight = self.scores.to_numpy(), self.study.weights.to_numpy()
+        targets = _filled(self.study.performance)
+        missed = total = 0.0
+        for fold in np.unique(codes % FOLDS) if codes.any() else ():
+            test = codes % FOLDS == fold
+            train = weight[~test] / weight[~test].sum()
+            loadings = _loadings(scores[~test], targets[~test], train)
+            points = (scores - train @ scores[~test]) @ loadings
+            centred = targets - train @ targets[~test]
+            slopes = (points[~test].T * train) @ centred[~test]  # the axes are orthonormal
+            missed += weight[test] @ ((centred[test] - points[test] @ slopes) ** 2).sum(axis=1)
+            total += weight[test] @ (centred[test] ** 2).sum(axis=1)
+        return float(1 - missed / total) if total else np.nan
+
+    def _project(self, scores: pd.DataFrame) -> pd.DataFrame:
+        return (scores - self.study.weights @ self.scores) @ self.loadings
+
+    def __repr__(self) -> str:
+        tables, features = self.scores.shape
+        return f"<InstanceSpace of {tables:,} tables, from {features} features>"
+
+
+def instance_space(
+    data: Measured, features: pd.DataFrame | None = None, *, good: Goodness = "absolute"
+) -> InstanceSpace:
+    """Project the features onto the plane that best predicts the candidates' ROC AUC.
+
+    `data` and `features` are as in `as_study`. `good` is "absolute" (a ROC AUC of at least 0.8)
+    or "relative" (within 0.05 of the best).
+    """
+    study = as_study(data, features)
+    if study.features is None:
+        raise ValueError("An instance space needs a feature table beside the performance table.")
+    if study.metric != "roc_auc":
+        raise ValueError(f"Good performance is defined by roc_auc, not by {study.metric}.")
+    described = study.features.dropna(how="all").astype(float).clip(-_LARGEST, _LARGEST)
+    if len(described) < FEWEST_TABLES:
+        raise ValueError(
+            f"The features and performances share {len(described)} tables by name, and an "
+            f"instance space needs at least {FEWEST_TABLES}. Measure more tables."
+        )
+    described = described.loc[:, described.min() < described.max()]
+    if described.shape[1] < len(AXES):
+        raise ValueError("Fewer than two features vary between the tables. Compute more of them.")
+    tables = described.index
+    study = Study(study.performance.loc[tables], study.metric, study.families[tables], described)
+    levels = np.linspace(0, 1, KNOTS + 2)[1:-1]
+    knots = described.quantile(levels, interpolation="nearest").to_numpy("f4").T
+    scores = _normal_scores(described, knots)
+    loadings = _loadings(scores.to_numpy(), _filled(study.performance), study.weights.to_numpy())
+    named = pd.DataFrame(loadings, scores.columns, list(AXES))
+    return InstanceSpace(study, scores, knots, named, is_good(study.performance, good))
+
+
+def _normal_scores(features: pd.DataFrame, knots: np.ndarray) -> pd.DataFrame:
+    values = features.to_numpy(dtype=float).clip(-_LARGEST, _LARGEST)
+    return pd.DataFrame(ndtri(percentiles(values, knots)), features.index, features.columns)
+
+
+def _filled(performance: pd.DataFrame) -> np.ndarray:
+    """A candidate that did not run is taken as average on that table."""
+    values = performance.to_numpy()
+    return np.where(np.isnan(values), np.nanmean(values, axis=1, keepdims=True), values)
+
+
+def _loadings(scores: np.ndarray, performance: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """A ridge regression of rank two, with uncorrelated axes of unit variance."""
+    root = np.sqrt(weight)[:, None]
+    x, y = ((block - weight @ block) * root for block in (scores, performance))
+    targets = np.hstack([_unit(y), FEATURE_PULL * _unit(x)])
+    slopes = np.linalg.solve(x.T @ x + RIDGE * np.eye(x.shape[1]), x.T @ targets)
+    fitted = x @ slopes
+    variances, directions = (part[..., :-3:-1] for part in np.linalg.eigh(fitted.T @ fitted))
+    # An axis along which the tables do not differ at all stays at zero.
+    loadings = slopes @ directions / np.sqrt(np.where(variances > 1e-15, variances, np.inf))
+    # Detectors do better to the right, and the second axis rises with its heaviest feature.
+    trends = [(x @ loadings[:, 0]) @ y.sum(axis=1), max(loadings[:, 1], key=abs)]
+    return loadings * np.copysign(1, trends)
+
+
+def _unit(block: np.ndarray) -> np.ndarray:
+    size = np.linalg.norm(block)
+    return block / size if size > 1e-12 else 0 * block
