@@ -57,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="those to compare (default: the measured of minmax,standard,robust,mad,none)",
     )
     clusters = _add_analysis(analyses, "clusters", _clusters, "each detector's cluster")
-    clusters.add_argument("--clusters", type=int, metavar="N", help="(default: best silhouette)")
+    clusters.add_argument("--clusters", type=int, metavar="N", help="(default: from the tree)")
     difficulty = _add_analysis(analyses, "difficulty", _difficulty, "every table's figures")
     for analysis in (scaling, clusters, difficulty):
         analysis.add_argument("--metric", default="roc_auc", help="(default: roc_auc)")
@@ -157,14 +157,16 @@ def _space(study: "Study", args: argparse.Namespace) -> Findings:
     for axis, correlations in space.correlations().items():
         strongest = correlations[correlations.abs().nlargest(3).index]
         text.append(f"{axis} follows " + ", ".join(f"{n} ({r:+.2f})" for n, r in strongest.items()))
-    text.append(_shown("Regions of good performance", space.footprints(), SHOWN_ROWS))
+    shown = args.candidates or study.single_detectors().performance.columns
+    regions = space.footprints().loc[lambda regions: regions.index.isin(shown)]
+    text.append(_shown("Regions of good performance", regions, SHOWN_ROWS))
     table, new = space.points.join(study.families), None
     if args.place:
         new = _describe(space, study, args)
         places = space.place(new)
         for name, chances in space.chances(places).iterrows():
             title = "{} lies at ({:.2f}, {:.2f})".format(name, *places.loc[name])
-            best = chances.dropna().nlargest(3).to_frame("good nearby")
+            best = chances[regions.index].dropna().nlargest(3).to_frame("good nearby")
             text.append(_shown(title, best) if len(best) else f"{title}, far from every table.")
         table = pd.concat([table, places]).rename_axis("table")
     return Findings(text, table, lambda: plot_instance_space(space, args.show, new))

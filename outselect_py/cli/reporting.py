@@ -24,6 +24,7 @@ def write_report(
     recommendation: "Recommendation", subject: Subject, args: argparse.Namespace
 ) -> None:
     from outselect_py.report import Origin, render_report
+    from outselect_py.report.origin import locate_rows
     from outselect_py.tables import atomic_path
     from outselect_py.tables.frames import column_names
     from outselect_py.tables.options import SAVED_INDEX
@@ -31,12 +32,14 @@ def write_report(
     # Unlike `subject.features`, these rows keep their positions in the file.
     cells, features, _ = subject.file.sample
     left_out = cells.set_axis(column_names(cells), axis=1).drop(columns=features.columns)
+    examples, batches = recommendation.examples, (b.features for b in subject.file.batches())
     origin = Origin(
         file=str(args.file.expanduser()),
         read_options=reading_options(args),
         left_out=left_out,
         saved_index=cells.attrs.get(SAVED_INDEX, []),
         n_rows=subject.file.n_rows,
+        known_rows=None if examples is None else locate_rows(examples, batches),
         arguments=_score_arguments(args),
     )
     page = render_report(recommendation.verdict, features, recommendation.build(), origin=origin)
@@ -49,6 +52,7 @@ def _score_arguments(args: argparse.Namespace) -> list[str]:
     header = {None: [], True: ["--header"], False: ["--no-header"]}[options.pop("header", None)]
     pairs = [
         ("label", args.label),
+        ("known-outliers", args.known_outliers),
         *(("ignore", name) for name in args.ignore),
         *(("register", path) for path in args.register),
         *((key.replace("_", "-"), value) for key, value in options.items()),

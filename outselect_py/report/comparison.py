@@ -34,7 +34,6 @@ def plot_comparison(summary: pd.DataFrame) -> Figure:
     panels[0].set_ylim(len(methods) - 0.4, -0.6)
     for label in panels[0].get_yticklabels():
         label.set(**_emphasis(label.get_text()))
-    figure.get_layout_engine().set(wspace=0.06)  # type: ignore[union-attr, call-arg]
     figure.supxlabel(
         "Means over held-out families. Bars: 95% interval of the paired difference from the "
         "selector.",
@@ -55,14 +54,14 @@ def _draw_metric(axes: Axes, results: pd.DataFrame) -> None:
             f"{mean:.3f}",
             (1.02, place),
             xycoords=axes.get_yaxis_transform(),
-            va="center",
+            va="center_baseline",
             fontsize=style.NORMAL,
             **emphasis,
         )
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axes.grid(axis="y", color=style.RULE, linewidth=0.7)
     axes.spines["left"].set_visible(False)
-    axes.tick_params(axis="y", length=0)
+    axes.tick_params(axis="y", length=0, pad=8)
 
 
 def _emphasis(method: str) -> dict:

@@ -1,16 +1,22 @@
 """Where a reported table came from, and the code that scores it again."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from outselect_py.detectors import TableDetector
 from outselect_py.detectors.candidates import as_candidate
 from outselect_py.detectors.sample import as_seed
+from outselect_py.tables import as_table
+from outselect_py.tables.frames import Grid
+
+MOST_LISTED_ROWS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,15 +31,36 @@ class Origin:
     """Those of them that the file stores as its index, which `read_table` sets aside itself."""
     n_rows: int | None = None
     """Of the whole file, if the table may be a sample of it."""
+    known_rows: Sequence[int] | None = None
+    """The positions in the whole file of the detector's `examples`."""
     arguments: Sequence[str] = ()
     """Those that `outselect score` needs to read the file alike."""
+
+
+def locate_rows(examples: Any, batches: Iterable[Grid]) -> list[int] | None:
+    """Where each example first occurs. None if one does not, or if there are too many to list."""
+
+    def keys(grid: Grid) -> np.ndarray:
+        frame = pd.DataFrame(grid, copy=False)
+        return pd.util.hash_pandas_object(frame, index=False, categorize=False).to_numpy()
+
+    wanted = keys(as_table(examples, allow_row=True))
+    if len(wanted) > MOST_LISTED_ROWS:
+        return None
+    distinct, first = np.unique(np.concatenate([*map(keys, batches)]), return_index=True)
+    found = pd.Index(distinct).get_indexer(pd.Index(wanted))
+    return first[found].tolist() if (found >= 0).all() else None
 
 
 def python_code(detector: TableDetector, origin: Origin) -> str:
     """Everything from outside goes through `repr`, so no name can become code."""
     members = as_candidate(detector.candidate).members
     if origin.file is None:
-        lines = ["from outselect_py import TableDetector", "", "# X is your table."]
+        lines = [
+            "from outselect_py import TableDetector",
+            "",
+            "# X is your table, as a DataFrame or an array.",
+        ]
     else:
         options = [f"{key}={value!r}" for key, value in origin.read_options.items()]
         lines = ["from outselect_py import TableDetector, read_table", ""]
@@ -42,10 +69,18 @@ def python_code(detector: TableDetector, origin: Origin) -> str:
             lines.append(f"X = X.drop(columns={left_out!r})")
     if custom := [member.recipe.name for member in members if member.recipe.kind == "custom"]:
         lines.append(f"# In a new process, first call register_detector for {custom!r}.")
+    if origin.known_rows is not None:
+        lines.append(
+            textwrap.fill(f"known = {list(origin.known_rows)}", 90, subsequent_indent=" " * 9)
+        )
     parts = [members[0].name, *(f" + {member.name}" for member in members[1:])]
     lines += ["detector = TableDetector(", "\n".join(f"    {part!r}" for part in parts) + ","]
     if detector.contamination is not None:
         lines.append(f"    contamination={float(detector.contamination)!r},")
+    if origin.known_rows is not None:
+        lines.append("    examples=X.take(known, axis=0),")
+    elif detector.examples is not None:
+        lines.append("    examples=None,  # put the rows of your known outliers here")
     lines += [
         f"    random_state={as_seed(detector.random_state)},",
         ").fit(X)",
@@ -63,6 +98,8 @@ def shell_code(detector: TableDetector, origin: Origin) -> str | None:
     settings = [f"--seed={as_seed(detector.random_state)}"]
     if detector.contamination is not None:
         settings.append(f"--contamination={float(detector.contamination)!r}")
+    if origin.known_rows and not any(a.startswith("--known-outliers") for a in origin.arguments):
+        settings.append(f"--known-outliers={','.join(map(str, origin.known_rows))}")
     lines = [
         ["outselect", "score", file, *origin.arguments],
         ["--detector", as_candidate(detector.candidate).name],

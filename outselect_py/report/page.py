@@ -1,5 +1,6 @@
 """One self-contained page about a recommendation."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from sklearn.base import clone
 from outselect_py.detectors import TableDetector
 from outselect_py.detectors.candidates import BASELINE, as_candidate
 from outselect_py.detectors.sample import as_seed
-from outselect_py.report.origin import Origin, python_code, shell_code
+from outselect_py.report.origin import Origin, locate_rows, python_code, shell_code
 from outselect_py.report.pictures import place_table, score_picture
 from outselect_py.report.rows import as_text, top_rows
 from outselect_py.report.style import shortened
@@ -51,6 +52,8 @@ def render_report(
     """
     grid = as_table(X)
     origin = origin or Origin(str(Path(X).expanduser()) if isinstance(X, str | Path) else None)
+    if detector.examples is not None and origin.known_rows is None:
+        origin = replace(origin, known_rows=locate_rows(detector.examples, [grid]))
     fitted = clone(detector).set_params(random_state=as_seed(detector.random_state)).fit(grid)
     ranking = verdict.ranking.head(MOST_CANDIDATES)
     page = _TEMPLATES.get_template("page.html").render(
@@ -88,7 +91,7 @@ def _ranking_rows(ranking: pd.DataFrame) -> list[dict[str, Any]]:
     is_featured = (ranking.index == BASELINE) | (is_single & (is_single.cumsum() == 1))
     rows = ranking.assign(rank=range(1, len(ranking) + 1), bar=bars.round(1).to_dict("records"))
     rows["is_shown"] = is_featured | (rows["rank"] <= LEADERS)
-    return rows.reset_index().to_dict("records")  # type: ignore[return-value]
+    return rows.reset_index().to_dict("records")
 
 
 def _treatments(notes: tuple[Note, ...], origin: Origin) -> list[dict[str, Any]]:

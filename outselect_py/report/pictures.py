@@ -83,8 +83,8 @@ def plot_scores(scores: np.ndarray, threshold: float) -> Figure:
     colours = np.where(bins > 0, style.ORANGE, style.FAINT)
     axes.bar(left, counts, right - left, align="edge", color=colours, edgecolor="white", lw=0.4)
     axes.axvline(threshold, color=style.INK, linewidth=1, linestyle=(0, (3, 2)))
-    above = {"xycoords": axes.get_xaxis_transform(), "ha": "center", "va": "bottom"}
-    axes.annotate("Threshold", (threshold, 1.01), color=style.INK, fontsize=style.SMALL, **above)
+    top = axes.get_xaxis_transform()
+    axes.text(threshold, 1.02, "Threshold", transform=top, ha="center", size=style.SMALL)
     if is_long:
         axes.set_xscale("asinh")
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))

@@ -38,10 +38,10 @@ def plot_instance_space(
     panels = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
     good = space.study.weights @ space.good
     for axes, name in zip(panels, names, strict=False):
-        style.tidy(
-            axes, f"z1 (good on {good[name]:.0%})", "z2", textwrap.fill(name, int(10 * side))
-        )
+        style.tidy(axes, "z1", "z2", textwrap.fill(name, int(10 * side)))
         axes.tick_params(labelbottom=True)
+        note = f"Good on {good[name]:.0%}"
+        axes.text(0.03, 0.95, note, transform=axes.transAxes, color=style.BLUE, size=style.SMALL)
         draw_region(axes, space, name)
         if places is not None:
             draw_places(axes, places)
@@ -57,20 +57,24 @@ def draw_region(axes: Axes, space: InstanceSpace, candidate: str) -> None:
     if (chance >= GOOD_CHANCE).any(axis=None):
         plane = (chance.columns, chance.index, chance)
         axes.contourf(*plane, [GOOD_CHANCE, 2], colors=[style.PALE_BLUE])
+        axes.contour(*plane, [GOOD_CHANCE], colors=[style.BLUE], linewidths=0.6, zorder=3)
     is_good = space.good[candidate].to_numpy()
     size = float(np.clip(12_000 / len(is_good), 4, 36))
     colours = np.where(is_good, style.BLUE, style.FAINT)
-    axes.scatter(*space.points.to_numpy().T, size, colours, linewidths=0, alpha=0.8, zorder=2)
+    x, y = space.points.to_numpy().T
+    axes.scatter(x, y, size, colours, linewidths=0, alpha=0.8, zorder=2)
 
 
 def draw_places(axes: Axes, places: pd.DataFrame) -> None:
-    axes.scatter(*places.to_numpy().T, 260, style.ORANGE, marker="*", edgecolors="white", zorder=4)
+    axes.scatter(
+        places["z1"], places["z2"], 260, style.ORANGE, marker="*", edgecolors="white", zorder=4
+    )
     for name, x, y in places.itertuples() if len(places) <= MOST_NAMED else ():
-        side = 1 if x < 0 else -1  # towards the middle, where there is room
+        side = 1 if x < 0 else -1  # towards the middle, so that it stays inside
         axes.annotate(
             style.shortened(name, 24) if isinstance(name, str) else "New table",
             (x, y),
-            (11 * side, 0),
+            (6 * side, 13),
             textcoords="offset points",
             ha="left" if side > 0 else "right",
             va="center",
@@ -85,7 +89,7 @@ def add_legend(figure: Figure) -> None:
     handles = [
         Line2D([], [], color=style.BLUE, marker="o", linestyle="", label="Good"),
         Line2D([], [], color=style.FAINT, marker="o", linestyle="", label="Not good"),
-        Patch(color=style.PALE_BLUE, label="Good on most nearby tables"),
+        Patch(fc=style.PALE_BLUE, ec=style.BLUE, lw=0.6, label="Good on most nearby tables"),
     ]
     figure.legend(
         handles=handles,

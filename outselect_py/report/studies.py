@@ -14,7 +14,7 @@ def plot_critical_difference(test: RankTest) -> Figure:
     ranks, cliques = test.mean_ranks, test.cliques()
     k, half = len(ranks), (len(ranks) + 1) // 2
     first = 0.8 + 0.35 * len(cliques)
-    figure = style.new_figure(7, 1.25 + 0.3 * (first + half))
+    figure = style.new_figure(7, 1.5 + 0.3 * (first + half))
     axes = figure.subplots()
     style.tidy(axes)
     margin = 0.03 * (k - 1)
@@ -39,13 +39,13 @@ def plot_critical_difference(test: RankTest) -> Figure:
 
     # With few families the critical difference is longer than the axis.
     ruler = [1, min(1 + test.critical_difference, k)]
-    axes.plot(ruler, [-1.1, -1.1], color=style.ORANGE, marker="|", clip_on=False)
+    axes.plot(ruler, [-1.3, -1.3], color=style.ORANGE, marker="|", clip_on=False)
     label = f"Critical difference: {test.critical_difference:.2f}"
-    axes.text(1, -1.4, label, color=style.ORANGE, fontsize=style.SMALL)
-    axes.set(xlim=(1, k), ylim=(first + half - 0.5, 0), yticks=[], xticks=range(1, k + 1))
+    axes.text(1, -1.6, label, color=style.ORANGE, fontsize=style.SMALL)
+    axes.set(xlim=(1, k), ylim=(first + half - 0.5, -2.1), yticks=[], xticks=range(1, k + 1))
     axes.xaxis.tick_top()
     axes.spines[["left", "bottom"]].set_visible(False)
-    axes.spines["top"].set(visible=True, color=style.INK)
+    axes.spines["top"].set(visible=True, color=style.INK, position=("data", 0))
     axes.set_xlabel(
         f"Mean rank over {test.n_blocks} families; 1 is best. Friedman's p = {test.p_value:.2g}.\n"
         "A blue bar joins those that do not differ at the 5% level."

@@ -2,17 +2,19 @@
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.text import Text
 
 INK, MUTED, FAINT, RULE = "#1c2430", "#5b6675", "#aeb7c3", "#e3e7ec"
 BLUE, PALE_BLUE, ORANGE = "#1f66b3", "#dceafa", "#d4570f"
 # They stay apart with the common kinds of colour blindness.
-CYCLE = (BLUE, ORANGE, "#00875f", "#a8529b", "#a67c00", "#3a9fcf")
+CYCLE = (BLUE, ORANGE, "#00875f", "#a8529b", "#a67c00", "#3a9fcf", "#b3261e", INK)
 SMALL, NORMAL = 9, 10
 
 
 def new_figure(width: float, height: float) -> Figure:
-    return Figure((width, height), dpi=150, facecolor="white", layout="constrained")
+    layout = ConstrainedLayoutEngine(w_pad=0.1, h_pad=0.08, wspace=0.03)
+    return Figure((width, height), dpi=150, facecolor="white", layout=layout)
 
 
 def tidy(axes: Axes, x_label: str = "", y_label: str = "", title: str = "") -> None:

@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
-from sklearn.metrics import silhouette_score
 
 from outselect_py.research.analyses.study import Measured, as_study
 
 FEWEST_DETECTORS = 3
-MOST_CLUSTERS = 12
+CUT = 0.7  # of the tree's height, as SciPy colours a dendrogram
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +26,7 @@ class DetectorClusters:
 
 
 def cluster_detectors(data: Measured, n_clusters: int | None = None) -> DetectorClusters:
-    """Ward's clustering of the single detectors. The best silhouette gives the default count."""
+    """Ward's tree of the single detectors, cut into `n_clusters` or at 70% of its height."""
     study = as_study(data).single_detectors()
     performance, weight = study.performance, study.weights.to_numpy()
     names, values = performance.columns, performance.to_numpy()
@@ -45,9 +44,8 @@ def cluster_detectors(data: Measured, n_clusters: int | None = None) -> Detector
     distances = np.sqrt(squares / shared)
     tree = hierarchy.linkage(squareform(distances, checks=False), "ward", optimal_ordering=True)
 
-    counts = [n_clusters] if n_clusters else range(2, min(MOST_CLUSTERS, len(names) - 1) + 1)
-    cuts = [hierarchy.fcluster(tree, count, "maxclust") for count in counts]
-    labels = pd.Series(max(cuts, key=lambda cut: _silhouette(distances, cut)), names)
+    cut = (n_clusters, "maxclust") if n_clusters else (CUT * tree[-1, 2], "distance")
+    labels = pd.Series(hierarchy.fcluster(tree, *cut), names)
     mean = performance.groupby(study.families).mean().mean()
     order = mean.groupby(labels).max().rank(method="first", ascending=False).astype(int)
     members = pd.DataFrame({"cluster": labels.map(order), "mean": mean})
@@ -56,8 +54,3 @@ def cluster_detectors(data: Measured, n_clusters: int | None = None) -> Detector
         pd.DataFrame(distances, names, names),
         tree,
     )
-
-
-def _silhouette(distances: np.ndarray, labels: np.ndarray) -> float:
-    is_defined = 1 < len(set(labels)) < len(labels)
-    return silhouette_score(distances, labels, metric="precomputed") if is_defined else -1.0

@@ -15,7 +15,7 @@ from outselect_py.selector.model import percentiles
 AXES = ("z1", "z2")
 FEWEST_TABLES = 4
 KNOTS = 49
-RIDGE = 1.0
+RIDGE = 10.0  # times the features per family, since many features can fit a few families by luck
 FEATURE_PULL = 0.1  # settles an axis on which performance is silent, as with a single detector
 FOLDS = 5
 GOOD_CHANCE = 0.5
@@ -111,7 +111,7 @@ class InstanceSpace:
         for fold in np.unique(codes % FOLDS) if codes.any() else ():
             test = codes % FOLDS == fold
             train = weight[~test] / weight[~test].sum()
-            loadings = _loadings(scores[~test], targets[~test], train)
+            loadings = _loadings(scores[~test], targets[~test], train, len(set(codes[~test])))
             points = (scores - train @ scores[~test]) @ loadings
             centred = targets - train @ targets[~test]
             slopes = (points[~test].T * train) @ centred[~test]  # the axes are orthonormal
@@ -154,7 +154,8 @@ def instance_space(
     levels = np.linspace(0, 1, KNOTS + 2)[1:-1]
     knots = described.quantile(levels, interpolation="nearest").to_numpy("f4").T
     scores = _normal_scores(described, knots)
-    loadings = _loadings(scores.to_numpy(), _filled(study.performance), study.weights.to_numpy())
+    weight, n_families = study.weights.to_numpy(), study.families.nunique()
+    loadings = _loadings(scores.to_numpy(), _filled(study.performance), weight, n_families)
     named = pd.DataFrame(loadings, scores.columns, list(AXES))
     return InstanceSpace(study, scores, knots, named, is_good(study.performance, good))
 
@@ -170,12 +171,15 @@ def _filled(performance: pd.DataFrame) -> np.ndarray:
     return np.where(np.isnan(values), np.nanmean(values, axis=1, keepdims=True), values)
 
 
-def _loadings(scores: np.ndarray, performance: np.ndarray, weight: np.ndarray) -> np.ndarray:
+def _loadings(
+    scores: np.ndarray, performance: np.ndarray, weight: np.ndarray, n_families: int
+) -> np.ndarray:
     """A ridge regression of rank two, with uncorrelated axes of unit variance."""
     root = np.sqrt(weight)[:, None]
     x, y = ((block - weight @ block) * root for block in (scores, performance))
     targets = np.hstack([_unit(y), FEATURE_PULL * _unit(x)])
-    slopes = np.linalg.solve(x.T @ x + RIDGE * np.eye(x.shape[1]), x.T @ targets)
+    penalty = RIDGE * x.shape[1] / n_families
+    slopes = np.linalg.solve(x.T @ x + penalty * np.eye(x.shape[1]), x.T @ targets)
     fitted = x @ slopes
     variances, directions = (part[..., :-3:-1] for part in np.linalg.eigh(fitted.T @ fitted))
     # An axis along which the tables do not differ at all stays at zero.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -37,7 +38,7 @@ class Study:
         )
 
 
-Measured = Study | MetaDataset | pd.DataFrame
+Measured: TypeAlias = Study | MetaDataset | pd.DataFrame
 
 
 def as_study(
