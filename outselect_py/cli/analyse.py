@@ -140,6 +140,12 @@ def _read_families(path: Path) -> dict[str, str]:
     pairs = pairs[pairs["family"] != ""].drop_duplicates()
     if torn := pairs["table"][pairs["table"].duplicated()].tolist():
         raise ValueError(f"{path} puts {torn[0]!r} in two families. Keep one of the rows.")
+    if pairs.empty:
+        raise ValueError(f"{path} gives no table a family. Fill in both columns.")
+    names = pairs["family"].drop_duplicates()
+    bare = names.str.normalize("NFKC").str.casefold().str.rstrip(".")
+    if alike := names[bare.duplicated(keep=False)].tolist():
+        raise ValueError(f"{path} has the families {alike}. Spell them alike, or clearly apart.")
     return dict(pairs.to_numpy())
 
 

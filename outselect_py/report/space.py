@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.patheffects import withStroke
 
 from outselect_py.report import style
 from outselect_py.research.analyses import InstanceSpace
@@ -81,7 +82,7 @@ def draw_places(axes: Axes, places: pd.DataFrame) -> None:
             color=style.ORANGE,
             fontsize=style.SMALL,
             fontweight="bold",
-            bbox={"boxstyle": "round,pad=0.2", "color": "white", "alpha": 0.9},
+            path_effects=[withStroke(linewidth=3.5, foreground="white")],
         )
 
 

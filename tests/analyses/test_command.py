@@ -38,6 +38,21 @@ def test_families_come_from_a_file(capsys):
     assert "40 tables in 38 families" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize(
+    ("rows", "status", "message"),
+    [
+        ("t0,iris\nt1,Iris\n", 1, "['iris', 'Iris']"),
+        ("t0,a\nt0,b\n", 1, "in two families"),
+        ("t0,\nt1,\n", 1, "no table a family"),
+        ("t0,a\nT1,a\n", 0, "'T1', which have no results"),
+    ],
+)
+def test_slips_in_the_families_do_not_pass_in_silence(rows, status, message, capsys):
+    Path("kin.csv").write_text(f"table,family\n{rows}")
+    assert main(["analyse", "difficulty", "performance.csv", "--families", "kin.csv"]) == status
+    assert message in capsys.readouterr().err
+
+
 def test_a_table_of_the_study_is_placed_on_its_own_point():
     rng = np.random.default_rng(0)
     for n in range(5):

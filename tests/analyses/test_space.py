@@ -74,6 +74,7 @@ def test_bad_input_is_named(space, planted):
         (lambda: space.place(features * np.nan), "has no features"),
         (lambda: as_study(roc_auc, candidates=["C"]), "'C' was not measured"),
         (lambda: as_study(roc_auc, families={"x": "y"}), "none of the tables"),
+        (lambda: as_study(roc_auc * np.inf), "infinite roc_auc"),
         (lambda: as_study(pd.concat([roc_auc, roc_auc])), "'t0' twice"),
     ]:
         with pytest.raises(ValueError, match=message):

@@ -1,9 +1,11 @@
 """The one shape that every analysis reads, whatever the tables came from."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from outselect_py.research.metadataset import MetaDataset
@@ -73,6 +75,8 @@ def as_study(
     performance = performance.dropna(how="all").dropna(how="all", axis=1)
     if performance.empty:
         raise ValueError(f"The performance table holds no value of {metric}. See its errors.")
+    if np.isinf(performance).any(axis=None):
+        raise ValueError(f"The performance table holds an infinite {metric}. Empty that cell.")
     if features is not None:
         features = _aligned(features, performance.index)
     return Study(performance, metric, _families(families, performance.index), features)
@@ -114,5 +118,12 @@ def _families(given: Mapping[str, str] | pd.Series | None, tables: pd.Index) -> 
     if known and not tables.isin(list(known)).any():
         raise ValueError(
             f"The families name none of the tables. Use their names, such as {tables[0]!r}."
+        )
+    # A shared list may name more tables than were measured. Strays on both sides suggest a typo.
+    if (strays := known.keys() - set(tables)) and (unlisted := set(tables) - known.keys()):
+        warnings.warn(
+            f"The families list {listing(sorted(strays, key=str))}, which have no results, and "
+            f"omit {listing(sorted(unlisted, key=str))}, which count as families by themselves.",
+            stacklevel=3,
         )
     return pd.Series([str(known.get(name, name)) for name in tables], tables, name="family")
