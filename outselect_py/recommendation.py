@@ -1,5 +1,6 @@
 """The main job: recommend a detector for a table."""
 
+import html
 import textwrap
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,10 +12,11 @@ from outselect_py.detectors.candidates import Candidate, as_candidate
 from outselect_py.detectors.estimator import RawTableDetector, TableDetector
 from outselect_py.detectors.sample import Sample, Seed, as_seed
 from outselect_py.selector.explanation import describe_candidate, explain_verdict
-from outselect_py.selector.known import known_rows
+from outselect_py.selector.known import at_most, known_rows
 from outselect_py.selector.model import Selector, as_selector
 from outselect_py.selector.ranking import Verdict, Wishes, rank_candidates
-from outselect_py.tables import Note, Table, encode
+from outselect_py.tables import Note, Table, as_table, atomic_path, encode
+from outselect_py.tables.frames import Grid
 
 LINE_WIDTH = 96
 SHOWN_NOTES = 20
@@ -23,11 +25,16 @@ SHOWN_NOTES = 20
 class Recommendation:
     """The pick for one table, with the ranking and the reasons behind it."""
 
-    def __init__(self, verdict: Verdict, notes: tuple[Note, ...], seed: int) -> None:
+    def __init__(
+        self, X: Grid, verdict: Verdict, notes: tuple[Note, ...], seed: int, examples: Any
+    ) -> None:
         self.verdict = verdict
         self.notes = notes
         """What was done to which input column."""
         self.seed = seed
+        self.examples = examples
+        """The rows of the known outliers, or None."""
+        self._X: Grid | None = X
 
     @property
     def name(self) -> str:
@@ -47,11 +54,15 @@ class Recommendation:
     def build(
         self, name: str | None = None, *, contamination: float | None = None
     ) -> TableDetector:
-        """The pick, or another candidate by name, as an unfitted pyod detector for raw tables."""
+        """The pick, or another candidate by name, as an unfitted pyod detector for raw tables.
+
+        It also looks for rows like any known outliers. To stop that, set its `examples` to None.
+        """
         candidate = as_candidate(name or self.name)
         # A registered detector travels with the object, so that it unpickles anywhere.
         is_custom = any(member.recipe.kind == "custom" for member in candidate.members)
-        return TableDetector(candidate if is_custom else candidate.name, contamination, self.seed)
+        chosen = candidate if is_custom else candidate.name
+        return TableDetector(chosen, contamination, self.seed, self.examples)
 
     def explain(self) -> str:
         """Why this pick, and how far to trust it, in plain words."""
@@ -62,6 +73,28 @@ class Recommendation:
         if self.notes:
             blocks.append(f"Input:\n{format_notes(self.notes)}")
         return "\n\n".join(blocks)
+
+    def report(self, path: str | Path | None = None, *, title: str | None = None) -> str:
+        """Fit the pick, and return a self-contained HTML page. Also write it, if given a path."""
+        from outselect_py.report import render_report
+
+        if self._X is None:
+            raise ValueError("This recommendation no longer has its table. Use recommend_detector.")
+        page = render_report(self.verdict, self._X, self.build(), name=title)
+        if path is not None:
+            with atomic_path(Path(path)) as draft:
+                draft.write_text(page, encoding="utf-8")
+        return page
+
+    def _repr_html_(self) -> str | None:
+        if self._X is None:
+            return None
+        # The frame keeps the page's styles and the notebook's apart.
+        page = html.escape(self.report())
+        return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:900px;border:0"></iframe>'
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_X": None}  # saving a recommendation should not save the data
 
     def __repr__(self) -> str:
         return f"Recommendation({self.name!r})"
@@ -92,11 +125,10 @@ def recommend_detector(
     selector : your own `Selector`, or its file, in place of the one that ships.
     """
     wishes = Wishes(metric, candidates, single, time_budget)
+    X = as_table(X)
     table = encode(X)
     sample = Sample(table.values, as_seed(random_state))
-    known = known_rows(known_outliers, len(table.values))
-    verdict = rank_candidates(as_selector(selector), table.values, sample, known, wishes)
-    return Recommendation(verdict, table.notes, sample.seed)
+    return _recommend(X, table, sample, known_outliers, wishes, selector)
 
 
 class AutoDetector(RawTableDetector):
@@ -127,12 +159,26 @@ class AutoDetector(RawTableDetector):
         self.selector = selector
         self.random_state = random_state
 
-    def _pick(self, table: Table, sample: Sample) -> Candidate:
+    def _pick(self, X: Grid, table: Table, sample: Sample) -> tuple[Candidate, Any]:
         wishes = Wishes(self.metric, self.candidates, self.single, self.time_budget)
-        known = known_rows(self.known_outliers, len(table.values))
-        verdict = rank_candidates(as_selector(self.selector), table.values, sample, known, wishes)
-        self.recommendation_ = Recommendation(verdict, table.notes, sample.seed)
-        return as_candidate(self.recommendation_.name)
+        pick = _recommend(X, table, sample, self.known_outliers, wishes, self.selector)
+        pick._X = None  # a fitted detector should not carry its whole table around
+        self.recommendation_ = pick
+        return as_candidate(pick.name), pick.examples
+
+
+def _recommend(
+    X: Grid,
+    table: Table,
+    sample: Sample,
+    known_outliers: Any,
+    wishes: Wishes,
+    selector: Selector | str | Path | None,
+) -> Recommendation:
+    known = at_most(known_rows(known_outliers, len(X)), sample.seed)
+    verdict = rank_candidates(as_selector(selector), table.values, sample, known, wishes)
+    examples = X.take(known, axis=0) if len(known) else None
+    return Recommendation(X, verdict, table.notes, sample.seed, examples)
 
 
 def format_notes(notes: tuple[Note, ...]) -> str:

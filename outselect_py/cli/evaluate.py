@@ -30,14 +30,11 @@ def run(args: argparse.Namespace) -> None:
     from outselect_py.research import ablation, corpus_checks, cross_validate, load_metadataset
     from outselect_py.research.evaluation import compare
     from outselect_py.research.runner import Runner
-    from outselect_py.research.training import DEFAULT_GROUPS
 
     data = load_metadataset(args.data)
     folding = {"n_folds": args.folds, "random_state": args.seed}
     peers = corpus_checks.peer_scores(args.corpus) if args.corpus else None
-    found = cross_validate(
-        data, groups=args.groups or DEFAULT_GROUPS, forests=args.forests, **folding
-    )
+    found = cross_validate(data, groups=args.groups, forests=args.forests, **folding)
     summary = found.summary(peers)
     for metric in summary.columns.unique(0):
         _show(f"{metric}: family means, and the selector's lead", summary[metric])

@@ -35,7 +35,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import numpy as np
 
-    from outselect_py.detectors import TableDetector
     from outselect_py.detectors.threshold import check_contamination, find_threshold
     from outselect_py.recommendation import format_notes
     from outselect_py.tables import check_output, write_batches
@@ -43,8 +42,8 @@ def run(args: argparse.Namespace) -> None:
     check_output(args.output, inputs=[args.file])
     check_contamination(args.contamination)
     subject = read_subject(args)
-    name = args.detector or recommend(subject, args).name
-    detector = TableDetector(name, args.contamination, args.seed).fit(subject.features)
+    detector = recommend(subject, args).build(args.detector, contamination=args.contamination)
+    detector.fit(subject.features)
     file, is_whole = subject.file, len(subject.file.sample.frame) == subject.file.n_rows
     if is_whole:
         scores = detector.decision_scores_
@@ -56,7 +55,7 @@ def run(args: argparse.Namespace) -> None:
     batches = file.batches() if is_whole else _with_progress(file, "writing")
     frames = _scored_frames(batches, scores, threshold, detector, args)
     write_batches(frames, args.output, inputs=[args.file])
-    print(f"Detector: {name}")
+    print(f"Detector: {detector.name_}")
     if detector.notes_:
         print(f"Input:\n{format_notes(detector.notes_)}")
     print(f"Flagged {(scores > threshold).sum():,} of {len(scores):,} rows. Threshold: {method}.")

@@ -23,18 +23,17 @@ def add_training_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--groups",
         type=lambda text: text.split(","),
-        help="the feature groups to learn from, such as statistical,landmarks,kde",
+        help="the feature groups to learn from, such as landmarks,kde (default: those that help)",
     )
     add_register_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from outselect_py.research import load_metadataset, train_selector
-    from outselect_py.research.training import DEFAULT_GROUPS
     from outselect_py.tables import check_destination
 
     check_destination(args.output, inputs=args.data.glob("*.parquet") if args.data else ())
     data = load_metadataset(args.data)
-    selector = train_selector(data, groups=args.groups or DEFAULT_GROUPS, random_state=args.seed)
+    selector = train_selector(data, groups=args.groups, random_state=args.seed)
     selector.save(args.output)
     print(f"Wrote {selector} to {args.output}")

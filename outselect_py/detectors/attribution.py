@@ -7,11 +7,11 @@ import pandas as pd
 
 from outselect_py.detectors.sample import Sample
 from outselect_py.detectors.screening import squared_distances
+from outselect_py.threads import blocks
 
 NORMAL_ROWS = 1_024
 NEIGHBOURS = 10
 SMALLEST_SHARE = 0.25  # of the leading column's part
-CELLS_PER_CHUNK = 1 << 21
 
 
 class NormalRows:
@@ -29,10 +29,9 @@ class NormalRows:
 
     def unusual_columns(self, values: np.ndarray, top: int) -> list[list[str]]:
         """For each row up to `top` input columns, the most unusual first."""
-        step = max(1, CELLS_PER_CHUNK // max(NORMAL_ROWS, NEIGHBOURS * values.shape[1]))
         named = []
-        for start in range(0, len(values), step):
-            parts = self._parts(self.transform(values[start : start + step]))
+        for rows in blocks(len(values), max(NORMAL_ROWS, NEIGHBOURS * values.shape[1])):
+            parts = self._parts(self.transform(values[rows]))
             order = np.argsort(-parts, axis=1, kind="stable")[:, :top]
             ranked = np.take_along_axis(parts, order, axis=1)
             matters = ranked > SMALLEST_SHARE * ranked[:, :1]

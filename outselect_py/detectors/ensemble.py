@@ -1,18 +1,30 @@
 """Fit a candidate's members on a numeric table, and score rows with them."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from outselect_py.detectors.candidates import Candidate, Member
+from outselect_py.detectors.recipes import RECIPES
 from outselect_py.detectors.sample import Sample, row_keys
 from outselect_py.detectors.scalings import Affine, narrowed
-from outselect_py.detectors.threads import quietly, thread_map
+from outselect_py.threads import in_threads, serial_libraries
 
 SHARPNESS = 0.5
+MOST_TRUST = 0.9
 ROWS_PER_CHUNK = 8_192
 CELLS_PER_CHUNK = 1 << 21
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Also hide pyod's warnings, which concern settings that the user did not choose."""
+    with warnings.catch_warnings(action="ignore"), serial_libraries():
+        yield
 
 
 class FittedMember:
@@ -24,7 +36,7 @@ class FittedMember:
             raise ValueError(f"{recipe.name} {obstacle}. Choose another detector for this table.")
         self.member = member
         self.steps = [sample.transform(member.scaling)]
-        with quietly():
+        with _quietly():
             points, keys = sample.rows_to_fit(recipe, member.scaling)
             if recipe.max_columns and points.shape[1] > recipe.max_columns:
                 self.steps.append(narrowed(points, recipe.max_columns))
@@ -38,6 +50,8 @@ class FittedMember:
         position = np.searchsorted(self.fitted_keys[:-1], keys)
         scores = self.fitted_scores[position]
         if (is_new := self.fitted_keys[position] != keys).any():
+            if not self.member.recipe.scores_new_rows:
+                raise ValueError(f"{self.member.recipe.name} cannot score new rows. Refit with them.")
             points = values[is_new]
             for step in self.steps:
                 points = step(points)
@@ -70,8 +84,8 @@ def member_scores(members: Sequence[FittedMember], values: np.ndarray) -> np.nda
         for number, member in enumerate(members):
             scores[number, chunk] = member.score(rows, keys[chunk])
 
-    with quietly():
-        thread_map(score_chunk, range(0, len(keys), step))
+    with _quietly():
+        in_threads(score_chunk, range(0, len(keys), step))
     for member, row in zip(members, scores, strict=True):
         if not np.isfinite(row).all():
             raise ValueError(
@@ -91,35 +105,58 @@ def standardiser(scores: np.ndarray) -> Affine:
     return Affine(centre, np.where(is_noise, np.inf, spread))
 
 
-def combine(standardised: np.ndarray) -> np.ndarray:
+def combine(standardised: np.ndarray, weights: Sequence[float] | None = None) -> np.ndarray:
     """A soft maximum over members: near their mean, but one sure member is not outvoted."""
     if len(standardised) == 1:
         return standardised[0]
     highest = standardised.max(axis=0)
-    weights = np.exp(SHARPNESS * (standardised - highest))
-    return highest + np.log(weights.mean(axis=0)) / SHARPNESS
+    closeness = np.exp(SHARPNESS * (standardised - highest))
+    return highest + np.log(np.average(closeness, axis=0, weights=weights)) / SHARPNESS
+
+
+def guides(sample: Sample, examples: np.ndarray) -> list[FittedMember]:
+    """Members that look for rows like the known outliers."""
+    settings = {"examples": sample.transform("blend")(examples)}
+    recipes = (replace(RECIPES[name], settings=settings) for name in ("Contrast", "Kinship"))
+    return [FittedMember(Member(recipe, "blend"), sample) for recipe in recipes]
+
+
+def lean_towards_examples(scores: np.ndarray, guided: np.ndarray, n_examples: int) -> np.ndarray:
+    """More examples count for more, but a row that is odd in a new way still scores high."""
+    trust = min(n_examples / (n_examples + 1), MOST_TRUST)
+    return combine(np.array([scores, guided.mean(axis=0)]), [1 - trust, trust])
 
 
 class Ensemble:
-    """A candidate's fitted members, and their combined scores."""
+    """A candidate's fitted members, any guides, and their combined scores."""
 
-    def __init__(self, candidate: Candidate) -> None:
-        self.candidate = candidate
+    def __init__(self, candidate: Candidate, sample: Sample, examples: np.ndarray | None) -> None:
+        self.members = [FittedMember(member, sample) for member in candidate.members]
+        self.n_own = len(self.members)
+        self.n_examples = 0 if examples is None else len(examples)
+        if examples is not None:
+            self.members += guides(sample, examples)
+        self.typical_row: Affine | None = None
 
-    def fit_score(self, values: np.ndarray, sample: Sample) -> np.ndarray:
-        self.members = [FittedMember(member, sample) for member in self.candidate.members]
+    def calibrate(self, values: np.ndarray, sample: Sample) -> np.ndarray:
+        """Learn the scale of each member's scores from the whole table, and return its scores."""
         scores = member_scores(self.members, values)
         self.standardise = standardiser(scores)
-        self.typical_row: Affine | None = None
-        if np.isinf(self.standardise.spread).all():
-            # The members cannot tell the rows apart, as in a balanced design. Distance can.
-            spread = sample.columns.standard.spread
-            gaps = abs((sample.values - sample.columns.median) / spread).sum(axis=1)
-            self.typical_row = Affine(sample.values[gaps.argmin()], spread)
-            return self.score(values)
-        return combine(self.standardise(scores))
+        if np.isfinite(self.standardise.spread).any():
+            return self._combine(scores)
+        # The members cannot tell the rows apart, as in a balanced design. Distance can.
+        spread = sample.columns.standard.spread
+        gaps = abs((sample.values - sample.columns.median) / spread).sum(axis=1)
+        self.typical_row = Affine(sample.values[gaps.argmin()], spread)
+        return self.score(values)
 
     def score(self, values: np.ndarray) -> np.ndarray:
         if self.typical_row is not None:
             return np.linalg.norm(self.typical_row(values), axis=1)
-        return combine(self.standardise(member_scores(self.members, values)))
+        return self._combine(member_scores(self.members, values))
+
+    def _combine(self, scores: np.ndarray) -> np.ndarray:
+        own, guided = np.split(self.standardise(scores), [self.n_own])
+        if not self.n_examples:
+            return combine(own)
+        return lean_towards_examples(combine(own), guided, self.n_examples)

@@ -15,7 +15,8 @@ from outselect_py.detectors.candidates import Candidate, as_candidate
 from outselect_py.detectors.ensemble import Ensemble
 from outselect_py.detectors.sample import Sample, Seed, as_seed
 from outselect_py.detectors.threshold import check_contamination, find_threshold
-from outselect_py.tables import Table, encode
+from outselect_py.tables import Table, as_table, encode
+from outselect_py.tables.frames import Grid
 
 
 class RawTableDetector(BaseDetector):
@@ -41,16 +42,19 @@ class RawTableDetector(BaseDetector):
     _get_param_names = BaseEstimator.__dict__["_get_param_names"]
 
     @abstractmethod
-    def _pick(self, table: Table, sample: Sample) -> Candidate: ...
+    def _pick(self, X: Grid, table: Table, sample: Sample) -> tuple[Candidate, Any]:
+        """The candidate to fit, and the rows of any known outliers."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit on any table that `recommend_detector` takes. `y` is ignored."""
         check_contamination(self.contamination)
+        X = as_table(X)
         table = encode(X)
         sample = Sample(table.values, as_seed(self.random_state))
-        candidate = self._pick(table, sample)
-        self._ensemble = Ensemble(candidate)
-        self.decision_scores_ = scores = self._ensemble.fit_score(table.values, sample)
+        candidate, examples = self._pick(X, table, sample)
+        examples = None if examples is None else table.encoder.transform(examples)
+        self._ensemble = Ensemble(candidate, sample, examples)
+        self.decision_scores_ = scores = self._ensemble.calibrate(table.values, sample)
         self.threshold_, self.threshold_method_ = find_threshold(scores, self.contamination)
         self.labels_ = (scores > self.threshold_).astype(int)
         self.contamination_ = float(self.labels_.mean())
@@ -59,9 +63,10 @@ class RawTableDetector(BaseDetector):
         self._normal_rows = NormalRows(sample, self.labels_ == 1, table.sources)
         self._classes, self._mu, self._sigma = 2, scores.mean(), scores.std()  # for predict_proba
         self.n_features_in_ = len(table.encoder.names)
-        vars(self).pop("feature_names_in_", None)
         if table.encoder.has_names:
             self.feature_names_in_ = np.array(table.encoder.names, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -113,6 +118,7 @@ class TableDetector(RawTableDetector):
     candidate : a name such as `"KNN(k=3%) on robust + IForest on minmax"`.
     contamination : the share of rows to flag. With None, the threshold is estimated.
     random_state : seeds the sample of rows and the detectors.
+    examples : rows that are known outliers, with the table's columns. Rows like them score higher.
     """
 
     def __init__(
@@ -120,10 +126,12 @@ class TableDetector(RawTableDetector):
         candidate: str | Candidate,
         contamination: float | None = None,
         random_state: Seed = 0,
+        examples: Any = None,
     ) -> None:
         self.candidate = candidate
         self.contamination = contamination
         self.random_state = random_state
+        self.examples = examples
 
-    def _pick(self, table: Table, sample: Sample) -> Candidate:
-        return as_candidate(self.candidate)
+    def _pick(self, X: Grid, table: Table, sample: Sample) -> tuple[Candidate, Any]:
+        return as_candidate(self.candidate), self.examples

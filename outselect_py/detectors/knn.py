@@ -7,8 +7,7 @@ from pyod.models import knn
 from scipy.spatial.distance import cdist
 
 from outselect_py.detectors.screening import squared_distances
-
-PAIRS_PER_BLOCK = 1 << 17
+from outselect_py.threads import blocks
 
 
 class KNN(knn.KNN):
@@ -19,8 +18,8 @@ class KNN(knn.KNN):
         return super().fit(X, y)
 
     def decision_function(self, X: np.ndarray) -> np.ndarray:
-        step = max(1, PAIRS_PER_BLOCK // len(self.fitted_rows_))
-        return np.concatenate([self._score(X[at : at + step]) for at in range(0, len(X), step)])
+        parts = blocks(len(X), len(self.fitted_rows_))
+        return np.concatenate([self._score(X[rows]) for rows in parts])
 
     def _score(self, points: np.ndarray) -> np.ndarray:
         if self.p == 1:

@@ -8,10 +8,10 @@ import pandas as pd
 from outselect_py.detectors.recipes import Recipe
 from outselect_py.detectors.scalings import SCALINGS, Columns, Transform
 from outselect_py.detectors.screening import in_core
+from outselect_py.threads import blocks
 
 SAMPLE_ROWS = 10_000
 FEWEST_DISTINCT_ROWS = 10
-CELLS_PER_BLOCK = 1 << 18
 
 Seed = int | np.random.RandomState | np.random.Generator | None
 
@@ -29,11 +29,9 @@ def row_keys(values: np.ndarray) -> np.ndarray:
     """A 64-bit hash of each row, equal for equal rows."""
     weights = pd.util.hash_array(np.arange(values.shape[1])) | np.uint64(1)
     keys = np.empty(len(values), np.uint64)
-    step = max(1, CELLS_PER_BLOCK // values.shape[1])
-    for start in range(0, len(values), step):
-        block = values[start : start + step] + 0.0  # turns -0.0 into 0.0
-        cells = pd.util.hash_array(block.ravel()).reshape(block.shape)
-        keys[start : start + step] = cells @ weights
+    for rows in blocks(*values.shape):
+        block = values[rows] + 0.0  # turns -0.0 into 0.0
+        keys[rows] = pd.util.hash_array(block.ravel()).reshape(block.shape) @ weights
     return keys
 
 

@@ -1,7 +1,7 @@
-"""Detectors that learn from their own first guess, for outliers that resemble each other.
+"""Detectors for outliers that resemble each other, as frauds, faults and patients tend to.
 
-Frauds, faults and patients tend to deviate in the same way. Both detectors take the share
-`contamination` of rows farthest from the core as suspects, and ask what else is like them.
+Both ask which rows are like a set of suspects. Those are the `examples`, if outliers are known.
+Otherwise they are a first guess: the share `contamination` of rows farthest from the core.
 """
 
 from typing import Self
@@ -12,19 +12,32 @@ from sklearn.utils import check_array
 
 from outselect_py.detectors import screening
 
+NEAREST_SUSPECTS = 0.25  # guesses are unsure, so distances to them are averaged
 
-class Contrast(BaseDetector):
+
+class LikeSuspects(BaseDetector):
+    def __init__(
+        self, contamination: float = screening.SUSPECT_SHARE, examples: np.ndarray | None = None
+    ) -> None:
+        super().__init__(contamination=contamination)
+        self.examples = examples
+
+    def _guess(self, remoteness: np.ndarray) -> np.ndarray:
+        return ~screening.lowest(remoteness, 1 - self.contamination)
+
+
+class Contrast(LikeSuspects):
     """Position along the direction that separates the suspects from the other rows."""
 
-    def __init__(self, contamination: float = screening.SUSPECT_SHARE) -> None:
-        super().__init__(contamination=contamination)
-
     def fit(self, X: np.ndarray, y: None = None) -> Self:
-        X = check_array(X)
+        rows = X = check_array(X)
         self._set_n_classes(y)
-        distance = screening.remoteness(X, screening.first_core(X))
-        is_suspect = ~screening.lowest(distance, 1 - self.contamination)
-        self.direction_ = screening.direction_towards(X, is_suspect)
+        if self.examples is None:
+            is_suspect = self._guess(screening.remoteness(X, screening.first_core(X)))
+        else:
+            rows = np.vstack([X, self.examples])
+            is_suspect = np.arange(len(rows)) >= len(X)
+        self.direction_ = screening.direction_towards(rows, is_suspect)
         self.decision_scores_ = X @ self.direction_
         return self._process_decision_scores()
 
@@ -32,20 +45,18 @@ class Contrast(BaseDetector):
         return check_array(X) @ self.direction_
 
 
-class Kinship(BaseDetector):
+class Kinship(LikeSuspects):
     """Distance to the core, as a share of the distances to the core and to the suspects."""
-
-    def __init__(self, contamination: float = screening.SUSPECT_SHARE) -> None:
-        super().__init__(contamination=contamination)
 
     def fit(self, X: np.ndarray, y: None = None) -> Self:
         X = check_array(X)
         self._set_n_classes(y)
         core = screening.first_core(X)
-        distance = screening.remoteness(X, core)
-        suspects = np.flatnonzero(~screening.lowest(distance, 1 - self.contamination))
-        self.core_, self.suspects_ = X[core], X[suspects]
-        self.decision_scores_ = self._share(X, distance, suspects)
+        to_core = screening.remoteness(X, core)
+        guessed = np.flatnonzero(self._guess(to_core))
+        self.core_ = X[core]
+        self.suspects_ = X[guessed] if self.examples is None else self.examples
+        self.decision_scores_ = self._share(X, to_core, guessed)
         return self._process_decision_scores()
 
     def decision_function(self, X: np.ndarray) -> np.ndarray:
@@ -57,5 +68,8 @@ class Kinship(BaseDetector):
     ) -> np.ndarray:
         if not len(self.suspects_):  # no row stood out, so there is nothing to resemble
             return to_core
-        to_suspects = screening.neighbour_distance(X, self.suspects_, 0.25, own)
+        if self.examples is None:
+            to_suspects = screening.neighbour_distance(X, self.suspects_, NEAREST_SUSPECTS, own)
+        else:
+            to_suspects = np.sqrt(screening.squared_distances(X, self.suspects_).min(axis=1))
         return to_core / (to_core + to_suspects + 1e-9)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outselect_py.features.threads import blocks, in_threads
+from outselect_py.threads import blocks, in_threads
 
 SCALINGS = {"min_max": 1, "median_iqr": 3}
 """Each scaling, and the number that ends the names of its features."""

@@ -13,7 +13,7 @@ from odm.jit import kernel
 from outselect_py.features.distance_kernels import Batch
 from outselect_py.features.neighbours import Search, nearest_neighbours
 from outselect_py.features.points import LONG, TIE, Points
-from outselect_py.features.threads import blocks, in_threads
+from outselect_py.threads import blocks, in_threads
 
 MOST_MEMBERS = 64
 """A fuller observer is halved into cells, so that dense regions cost no more per row."""

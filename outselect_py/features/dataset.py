@@ -12,7 +12,7 @@ from outselect_py.features.linear import scatter_matrix
 from outselect_py.features.neighbours import Neighbourhoods, Search
 from outselect_py.features.points import TIE, Distinct, Points, as_points, distinct_rows
 from outselect_py.features.summaries import IQR, MAX, SD, Ranked, Ties, share_equally
-from outselect_py.features.threads import blocks, in_threads
+from outselect_py.threads import blocks, in_threads
 
 
 class Dataset:

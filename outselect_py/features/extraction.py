@@ -15,8 +15,8 @@ from outselect_py.features.declaration import Family, Undefined
 from outselect_py.features.definition import Definition
 from outselect_py.features.original import Original
 from outselect_py.features.registry import Feature, select_features
-from outselect_py.features.threads import serial_blas
 from outselect_py.tables import TableError, encode, split_labels
+from outselect_py.threads import serial_libraries
 
 AUTO_EXACT_ROWS = 5_000
 """`coreset="auto"` is exact up to this many distinct rows."""
@@ -102,7 +102,7 @@ def compute_features(
         is_outlier = split_labels(values, is_outlier)[1]
     if not any(feature.family.needs_labels for feature in features):
         is_outlier = None
-    with serial_blas(), np.errstate(all="ignore"):
+    with serial_libraries(), np.errstate(all="ignore"):
         started = perf_counter()
         data = prepare(values, is_outlier, definition)
         if any(feature.family.needs_neighbours for feature in features):

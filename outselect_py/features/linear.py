@@ -3,7 +3,7 @@
 import numpy as np
 
 from outselect_py.features.points import Points
-from outselect_py.features.threads import blocks
+from outselect_py.threads import blocks
 
 NEGLIGIBLE_VARIANCE = 1e-10
 """A direction with less than this share of the largest variance holds only rounding noise."""

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from odm.jit import kernel
 from outselect_py.features.distance_kernels import Batch, find_nearest
 from outselect_py.features.points import TIE, Points, as_points
-from outselect_py.features.threads import in_threads
+from outselect_py.threads import in_threads
 
 Result = TypeVar("Result")
 

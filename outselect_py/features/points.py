@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from outselect_py.features.columns import Scaling
-from outselect_py.features.threads import blocks
+from outselect_py.threads import blocks
 
 TIE = 1e-9
 """Values this close, relatively, are equal: a change of units moves them by far less."""

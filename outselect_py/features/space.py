@@ -16,7 +16,7 @@ from outselect_py.features.linear import principal_axes, residual_axes
 from outselect_py.features.neighbours import Neighbourhoods, Search, weighted_sums
 from outselect_py.features.points import LONG, TIE, Points, as_points
 from outselect_py.features.summaries import Ranked, overlap
-from outselect_py.features.threads import blocks, in_threads
+from outselect_py.threads import blocks, in_threads
 
 GRAPH_NEIGHBOURS = 5
 CLUSTER_DIMENSIONS = 10

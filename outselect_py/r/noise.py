@@ -23,9 +23,9 @@ from outselect_py.features.original.fnn import find_neighbours
 from outselect_py.features.original.space import OriginalSpace
 from outselect_py.features.registry import FEATURES
 from outselect_py.features.space import CLUSTER_DIMENSIONS
-from outselect_py.features.threads import serial_blas
 from outselect_py.r import uncertainty
 from outselect_py.r.original import r_neighbours, r_principal_axes
+from outselect_py.threads import serial_libraries
 
 TOLERANCE = 1e-6
 """Relative. There is no absolute one, which would pass any density of 1e-200 unread."""
@@ -55,7 +55,7 @@ def find_noise(
 
     Without `ask_r`, R is assumed to have found the same component signs and neighbours as we do.
     """
-    with serial_blas(), np.errstate(all="ignore"):
+    with serial_libraries(), np.errstate(all="ignore"):
         data = prepare(values, is_outlier, definition)
         reasons: dict[str, str] = {}
         if _has_flat_density(data):

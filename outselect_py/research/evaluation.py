@@ -1,6 +1,6 @@
 """Judge selectors on families that they have not seen."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -10,10 +10,8 @@ from outselect_py.detectors.candidates import BASELINE, as_candidate
 from outselect_py.research.forests import GoodnessForests
 from outselect_py.research.metadataset import MetaDataset
 from outselect_py.research.training import (
-    DEFAULT_GROUPS,
     FEWEST_FAMILIES,
     family_folds,
-    held_out_masks,
     train_selector,
 )
 from outselect_py.selector.description import descriptors
@@ -73,7 +71,7 @@ class Evaluation:
 def cross_validate(
     data: MetaDataset,
     *,
-    groups: Iterable[str] = DEFAULT_GROUPS,
+    groups: Sequence[str] | None = None,
     n_folds: int = FOLDS,
     forests: bool = False,
     random_state: int = 0,
@@ -86,9 +84,9 @@ def cross_validate(
         raise ValueError(
             f"Cross-validation needs at least 2 folds and {2 * FEWEST_FAMILIES} families."
         )
-    groups = [groups] if isinstance(groups, str) else list(groups)
     roc_auc = data.by_candidate("roc_auc")
-    selectors, picks = {}, []
+    selectors: dict[str, Selector] = {}
+    picks = []
     for training, judged in _splits(data, n_folds, random_state):
         selector = train_selector(training, groups=groups, random_state=random_state)
         selectors |= dict.fromkeys(judged, selector)
@@ -113,9 +111,14 @@ def cross_validate(
 
 
 def ablation(data: MetaDataset, *, n_folds: int = FOLDS, random_state: int = 0) -> pd.DataFrame:
-    """The selector's held-out means with no features, each group alone, the default, and all."""
+    """The selector's held-out means with no features, each group alone, all, and those chosen."""
     every = list(descriptors()["group"].unique())
-    sets = {"none": [], **{g: [g] for g in every}, "default": DEFAULT_GROUPS, "all": every}
+    sets: dict[str, list[str] | None] = {
+        "none": [],
+        **{g: [g] for g in every},
+        "all": every,
+        "chosen": None,
+    }
     rows = {}
     for name, groups in sets.items():
         found = cross_validate(data, groups=groups, n_folds=n_folds, random_state=random_state)
@@ -155,7 +158,8 @@ def _ranking(selector: Selector, description: pd.Series, metric: str) -> pd.Data
 def _splits(data: MetaDataset, n_folds: int, seed: int) -> Iterator[tuple[MetaDataset, pd.Index]]:
     is_native = (data.tasks["kind"] == "native").to_numpy()
     is_judged = is_native if is_native.any() else ~is_native
-    for test in held_out_masks(family_folds(data.tasks, n_folds, seed)):
+    folds = family_folds(data.tasks, n_folds, seed)
+    for test in (folds == fold for fold in range(n_folds)):
         if (test & is_judged).any():
             yield data.subset(~test), data.tasks.index[test & is_judged]
 

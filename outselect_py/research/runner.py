@@ -146,7 +146,7 @@ def _outcomes(source: Source, steps: Mapping[str, Step], seed: int) -> Iterator[
 
 
 def _run_here(
-    source: Source, steps: Mapping[str, Step], seed: int, time_limit: None
+    source: Source, steps: Mapping[str, Step], seed: int, time_limit: float | None
 ) -> dict[str, Outcome]:
     outcomes = [outcome for outcome in _outcomes(source, steps, seed) if outcome is not None]
     return dict(zip(steps, outcomes, strict=True))

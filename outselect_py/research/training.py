@@ -1,6 +1,6 @@
 """Train a selector on a meta-dataset. Every choice made here sees the given tasks alone."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -9,68 +9,78 @@ from scipy.special import ndtri
 
 from outselect_py.detectors.candidates import BASELINE, as_candidate
 from outselect_py.research.metadataset import MetaDataset
+from outselect_py.research.ridge import Fit, tuned_ridge
 from outselect_py.selector.description import descriptors
-from outselect_py.selector.model import COVERAGE, METRICS, Selector, cost_terms, percentiles
+from outselect_py.selector.model import COVERAGE, METRICS, Selector, beyond, cost_terms, percentiles
 
-DEFAULT_GROUPS = ("simple", "statistical", "information", "landmarks")
 # Each kind's share of the weight. Real anomalies count most, but have the fewest families.
 KIND_SHARES = {"native": 1.0, "resampled": 1.0, "derived": 1.0}
-RIDGES = (np.inf, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3)
 KNOTS = 49
 CLIP = 0.05  # a difference in performance beyond this says little more about which is better
 FOLDS = 5
+MARGINS = (0.0, 0.0005, 0.001, 0.002, 0.005, 1.0)
+# To be worth computing, a group must cut the held-out error by this share, and add this share to
+# what the groups before it have cut.
+LEAST_CUT = 0.001
+LEAST_ADDITION = 0.15
 POOL_SIZE = 32
 FEWEST_FAMILIES = 3
 
 
 def train_selector(
-    data: MetaDataset, *, groups: Iterable[str] = DEFAULT_GROUPS, random_state: int = 0
+    data: MetaDataset, *, groups: Iterable[str] | None = None, random_state: int = 0
 ) -> Selector:
     """Learn each candidate's usual performance, and how a table's features move it.
 
-    The features come from `groups`. Their effect is a ridge regression whose strength is chosen on
-    held-out families, down to no effect at all, so the selector departs from the best fixed choice
-    only as far as the evidence carries.
+    The features' effect is a ridge regression. Held-out families choose its strength, down to no
+    effect at all, its `groups` of features unless those are given, and the margin below which an
+    effect is ignored. So the selector leaves the best fixed choice only where evidence carries it.
     """
     if data.tasks["family"].nunique() < FEWEST_FAMILIES:
         raise ValueError(f"Training needs tables from at least {FEWEST_FAMILIES} families.")
     candidates = recommendable(data)
-    features = _features_in(data, groups)
-    values = data.features[features].to_numpy(dtype=float)
-    levels = np.linspace(0, 1, KNOTS + 2)[1:-1]
-    knots = data.features[features].quantile(levels, interpolation="nearest").to_numpy("f4").T
-    scores = ndtri(percentiles(values, knots))
     weight = task_weights(data.tasks)
     folds = family_folds(data.tasks, FOLDS, random_state)
-
     performance = np.array([_filled(data.by_candidate(metric)[candidates]) for metric in METRICS])
     means = weight @ performance
-    fits = [_fit_departures(scores, p, weight, folds) for p in performance]
-    slopes, held_out, ridges = (np.array(part) for part in zip(*fits, strict=True))
+    leads = [p - p[:, [mean.argmax()]] for p, mean in zip(performance, means, strict=True)]
+    targets = [CLIP * np.tanh(lead / CLIP) for lead in leads]
 
-    residuals = performance - means[:, None] - held_out
+    group_of = descriptors()["group"].reindex(data.features.columns).to_numpy()
+    levels = np.linspace(0, 1, KNOTS + 2)[1:-1]
+    knots = data.features.quantile(levels, interpolation="nearest").to_numpy("f4").T
+    scores = ndtri(percentiles(data.features.to_numpy(dtype=float), knots))
+    fitting = (scores, group_of, None if groups is None else _checked(groups), weight, folds)
+    departures = _fit_on_groups(np.hstack(targets), *fitting)
+    slopes, held_out = (np.array(np.hsplit(part, len(METRICS))) for part in departures[:2])
+    margin = _best_margin(performance, means, held_out, weight)
+
+    residuals = performance - means[:, None] - beyond(held_out, margin)
     gain_errors = residuals - residuals[:, :, [candidates.index(BASELINE)]]
-    sizes = np.log(abs(gain_errors).mean(axis=(0, 2)) + 0.01)[:, None]
-    spread_weights, log_spreads, _ = _tuned_ridge(scores, sizes, weight, folds)
+    spread = _fit_on_groups(np.log(abs(gain_errors).mean(axis=(0, 2)) + 0.01)[:, None], *fitting)
+    used = np.isin(group_of, group_of[slopes.any(axis=(0, 2)) | spread.slopes.any(axis=1)])
     bounds = [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2]
-    intervals = _quantile(gain_errors / np.exp(log_spreads), bounds, weight, axis=1)
+    intervals = _quantile(gain_errors / np.exp(spread.held_out), bounds, weight, axis=1)
     residuals -= (weight @ residuals)[:, None]
-    strangeness = (scores**2).sum(axis=1) / max(1, len(features))
+    strangeness = (scores[:, used] ** 2).sum(axis=1) / max(1, used.sum())
     return Selector(
         candidates=candidates,
         pool=[candidates[c] for c in _earn_a_place(performance, weight, candidates)],
-        features=features,
+        features=data.features.columns[used].tolist(),
         about={
             "tasks": len(data.tasks),
             "families": data.tasks["family"].nunique(),
             "versions": data.versions,
-            "ridges": dict(zip(METRICS, map(str, ridges), strict=True)),
+            "penalty": str(departures.penalty),
+            "fewest_rows": int(data.tasks["n_rows"].min()),
+            "most_columns": int(data.tasks["n_columns"].max()),
             "strangeness_limit": float(np.quantile(strangeness, 0.99)),
         },
-        knots=knots,
+        knots=knots[used],
         means=means,
-        weights=slopes,
-        spread_weights=spread_weights[:, 0],
+        weights=slopes[:, used],
+        margin=margin,
+        spread_weights=spread.slopes[used, 0],
         intervals=intervals.swapaxes(0, 1),
         gain_variances=weight @ gain_errors**2,
         covariance=(residuals.swapaxes(1, 2) * weight) @ residuals[METRICS.index("roc_auc")],
@@ -105,51 +115,58 @@ def family_folds(tasks: pd.DataFrame, n_folds: int, random_state: int) -> np.nda
     return fold[tasks["family"]].to_numpy()
 
 
-def held_out_masks(folds: np.ndarray) -> Iterator[np.ndarray]:
-    return (folds == fold for fold in np.unique(folds))
-
-
-def _features_in(data: MetaDataset, groups: Iterable[str]) -> list[str]:
+def _checked(groups: Iterable[str]) -> list[str]:
     known, groups = descriptors()["group"], [groups] if isinstance(groups, str) else list(groups)
     if unknown := sorted(set(groups) - set(known)):
         raise ValueError(f"There are no groups {unknown}. Choose from {list(known.unique())}.")
-    return [name for name in known.index[known.isin(groups)] if name in data.features]
+    return groups
+
+
+def _fit_on_groups(
+    targets: np.ndarray,
+    scores: np.ndarray,
+    group_of: np.ndarray,
+    groups: list[str] | None,
+    weight: np.ndarray,
+    folds: np.ndarray,
+) -> Fit:
+    """Without given groups, add one at a time for as long as that helps on held-out families."""
+
+    def fit_on(chosen: list[str]) -> Fit:
+        used = np.isin(group_of, chosen)
+        fit = tuned_ridge(scores[:, used], targets, weight, folds)
+        slopes = np.zeros((len(used), targets.shape[1]))
+        slopes[used] = fit.slopes
+        return fit._replace(slopes=slopes)
+
+    chosen = groups or []
+    fit = start = fit_on(chosen)
+    while groups is None and (rest := sorted(set(group_of) - set(chosen))):
+        trials = {group: fit_on([*chosen, group]) for group in rest}
+        best = min(rest, key=lambda group: trials[group].error)
+        needed = max(LEAST_CUT * start.error, LEAST_ADDITION * (start.error - fit.error))
+        if fit.error - trials[best].error <= needed:
+            break
+        chosen, fit = [*chosen, best], trials[best]
+    return fit
+
+
+def _best_margin(
+    performance: np.ndarray, means: np.ndarray, held_out: np.ndarray, weight: np.ndarray
+) -> float:
+    """The margin under which the held-out picks did best. The largest allows no departure."""
+
+    def achieved(margin: float) -> float:
+        picks = (means[:, None] + beyond(held_out, margin)).argmax(axis=2, keepdims=True)
+        return weight @ np.take_along_axis(performance, picks, axis=2).mean(axis=(0, 2))
+
+    return max(MARGINS, key=achieved)
 
 
 def _filled(performance: pd.DataFrame) -> np.ndarray:
     """A candidate that failed on a task counts as the worst there."""
     values = performance.to_numpy(dtype=float)
     return np.where(np.isnan(values), performance.min(axis=1).fillna(0).to_numpy()[:, None], values)
-
-
-def _fit_departures(
-    scores: np.ndarray, performance: np.ndarray, weight: np.ndarray, folds: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, float]:
-    lead = performance - performance[:, [(weight @ performance).argmax()]]
-    return _tuned_ridge(scores, CLIP * np.tanh(lead / CLIP), weight, folds)
-
-
-def _tuned_ridge(
-    scores: np.ndarray, targets: np.ndarray, weight: np.ndarray, folds: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """Slopes, held-out predictions of the deviations from the mean, and the penalty behind both."""
-    predictions = np.zeros((len(RIDGES), *targets.shape))
-    errors = np.zeros(len(RIDGES))
-    for test in held_out_masks(folds):
-        train = weight[~test] / weight[~test].sum()
-        slopes = _ridge_path(scores[~test], targets[~test], train)
-        predictions[:, test] = (scores[test] - train @ scores[~test]) @ slopes
-        misses = targets[test] - train @ targets[~test] - predictions[:, test]
-        errors += (misses**2).sum(axis=2) @ weight[test]
-    best = errors.argmin()
-    return _ridge_path(scores, targets, weight)[best], predictions[best], RIDGES[best]
-
-
-def _ridge_path(scores: np.ndarray, targets: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    centred = scores - weight @ scores
-    variances, axes = np.linalg.eigh((centred.T * weight) @ centred)
-    along = axes.T @ (centred.T * weight) @ targets
-    return np.array([axes @ (along / (variances + ridge)[:, None]) for ridge in RIDGES])
 
 
 def _quantile(values: np.ndarray, shares: list[float], weight: np.ndarray, axis: int) -> np.ndarray:

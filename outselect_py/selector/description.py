@@ -3,12 +3,19 @@
 from collections.abc import Sequence
 from functools import cache
 
+import numpy as np
 import pandas as pd
 
 from outselect_py.detectors.sample import Sample
-from outselect_py.detectors.threads import single_threaded
 from outselect_py.features import catalogue, compute_features
-from outselect_py.selector.landmarks import CORESET_ROWS, MEANINGS, OBSERVERS, landmarks
+from outselect_py.selector.landmarks import (
+    DESCRIBED_ROWS,
+    MEANINGS,
+    OBSERVERS,
+    described_columns,
+    landmarks,
+)
+from outselect_py.threads import serial_libraries
 
 # These groups change with a column's units, and a recommendation must not.
 _UNIT_BOUND = ("unscaled", "normalisation")
@@ -27,17 +34,21 @@ def describe_sample(
 ) -> pd.Series:
     """The named descriptors, or all. Only the families that they belong to are computed.
 
-    No candidate learns from more rows than a sample holds, so the sample is what is described.
+    The leading candidates learn from a sample of this size, so that is what is described.
     """
     names = list(descriptors().index if names is None else names)
     parts = []
-    with single_threaded():
+    with serial_libraries():
         if any(name in MEANINGS for name in names):
             parts.append(landmarks(sample, coreset=coreset))
         if features := [name for name in names if name not in MEANINGS]:
-            values = sample.values[:CORESET_ROWS]
-            size = OBSERVERS if coreset and len(values) > 2 * OBSERVERS else False
-            parts.append(
-                compute_features(values, names=features, coreset=size, random_state=sample.seed)
-            )
+            parts.append(_features(sample, features, coreset))
     return pd.concat(parts).reindex(names) if parts else pd.Series(dtype=float)
+
+
+def _features(sample: Sample, names: list[str], coreset: bool) -> pd.Series:
+    values = sample.values[:DESCRIBED_ROWS, described_columns(sample)]
+    if (values == values[0]).all():  # the few rows that differ were not drawn
+        return pd.Series(np.nan, names)
+    size = OBSERVERS if coreset and len(values) > 4 * OBSERVERS else False
+    return compute_features(values, names=names, coreset=size, random_state=sample.seed)

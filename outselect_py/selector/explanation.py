@@ -9,13 +9,13 @@ from outselect_py.selector.ranking import Verdict
 
 METRIC_NAMES = {"roc_auc": "ROC AUC", "average_precision": "average precision"}
 TIE = 0.005
-DRIVERS = 3
-SMALLEST_EFFECT = 1e-4
+DRIVERS = 2
+NOTABLE_SPREAD = 1.25
 
 
 def explain_verdict(verdict: Verdict) -> list[str]:
     """Paragraphs: what to expect, why this pick, and any cautions."""
-    paragraphs = [_expectation(verdict), _reason(verdict), *_cautions(verdict)]
+    paragraphs = [_expectation(verdict), _reason(verdict), _stakes(verdict), *_cautions(verdict)]
     return [paragraph for paragraph in paragraphs if paragraph]
 
 
@@ -24,10 +24,17 @@ def describe_candidate(name: str) -> list[str]:
     return [f"{member.name}: {member.recipe.meaning}" for member in as_candidate(name).members]
 
 
-def is_unfamiliar(verdict: Verdict) -> bool:
-    """Whether the table lies farther out than 99% of the training tables."""
+def strangeness(verdict: Verdict) -> str | None:
+    """In what way the table is unlike the training tables, if it is."""
+    about, (n_rows, n_columns) = verdict.selector.about, verdict.shape
     scores = verdict.selector.standardised(verdict.description)
-    return len(scores) > 0 and (scores**2).mean() > verdict.selector.about["strangeness_limit"]
+    if n_rows < about["fewest_rows"]:
+        return f"none had fewer than {about['fewest_rows']} rows"
+    if n_columns > about["most_columns"]:
+        return f"none had more than {about['most_columns']:,} columns"
+    if len(scores) and (scores**2).mean() > about["strangeness_limit"]:
+        return "its features are more extreme than those of 99% of them"
+    return None
 
 
 def _expectation(verdict: Verdict) -> str:
@@ -50,33 +57,43 @@ def _reason(verdict: Verdict) -> str:
             f"It scores your {verdict.n_known} known outlier{'s' * (verdict.n_known > 1)} above "
             f"{percentile.iloc[0]:.0%} of the other rows on average, where the candidates range "
             f"from {percentile.min():.0%} to {percentile.max():.0%}. That was weighed against "
-            "how each candidate did on the training tables."
+            "how each candidate did on the training tables. The detector also looks for rows like "
+            "the known ones, which usually gains more than is stated above."
         )
+    weights = selector.weights[metric]
     if pick == usual:
-        opening = (
-            "It is the best choice on a typical table, and this table gives no reason to leave"
-        )
-        opening, rival = f"{opening} it.", selector.baseline
-        lead = "Its lead over Isolation Forest here is"
+        opening = "It is the best choice on a typical table, and nothing here outweighs that."
+        rival, against = selector.baseline, "Isolation Forest"
     else:
-        opening = f"On a typical table the best choice is {selector.candidates[usual]}."
-        rival, lead = usual, "The balance here is"
-    drivers = _drivers(
-        verdict, selector.weights[metric][:, pick] - selector.weights[metric][:, rival]
+        opening = f"This table favours it over the usual choice, {selector.candidates[usual]}."
+        rival, against = usual, "that"
+    drivers = _drivers(verdict, weights[:, pick] - weights[:, rival])
+    return (
+        f"{opening} What speaks most for it against {against}: {drivers}." if drivers else opening
     )
-    return f"{opening} {lead} moved most by: {'; '.join(drivers)}." if drivers else opening
 
 
-def _drivers(verdict: Verdict, weights: np.ndarray) -> list[str]:
+def _stakes(verdict: Verdict) -> str:
+    """Whether the choice of detector should matter more or less than it usually does."""
+    selector = verdict.selector
+    spread = selector.spread(selector.standardised(verdict.description))
+    if 1 / NOTABLE_SPREAD < spread < NOTABLE_SPREAD:
+        return ""
+    drivers = _drivers(verdict, np.sign(spread - 1) * selector.spread_weights)
+    return f"Detectors should differ {'more' if spread > 1 else 'less'} than usual here: {drivers}."
+
+
+def _drivers(verdict: Verdict, weights: np.ndarray) -> str:
+    """The features that push furthest in the direction of `weights`."""
     selector = verdict.selector
     effects = selector.standardised(verdict.description) * weights
     shares = percentiles(verdict.description[selector.features].to_numpy(), selector.knots)
     meanings = descriptors()["meaning"]
-    return [
-        f"{_as_phrase(meanings[selector.features[f]])} ({_place(shares[f])}, {effects[f]:+.4f})"
-        for f in np.argsort(-abs(effects))[:DRIVERS]
-        if abs(effects[f]) >= SMALLEST_EFFECT
-    ]
+    return "; ".join(
+        f"{_as_phrase(meanings[selector.features[f]])} ({_place(shares[f])})"
+        for f in np.argsort(-effects)[:DRIVERS]
+        if effects[f] > 0
+    )
 
 
 def _as_phrase(meaning: str) -> str:
@@ -97,10 +114,8 @@ def _cautions(verdict: Verdict) -> list[str]:
             f"The top {n_tied} candidates are tied: within {TIE} of each other. "
             f"{advice} known outliers would help to tell them apart."
         )
-    if is_unfamiliar(verdict):
-        cautions.append(
-            "This table is unlike 99% of the training tables, so trust the expected gain less."
-        )
+    if how := strangeness(verdict):
+        cautions.append(f"This table is unlike the training tables: {how}. Trust the gain less.")
     if verdict.left_out:
         name, reason = next(iter(verdict.left_out.items()))
         cautions.append(

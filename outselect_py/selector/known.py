@@ -1,14 +1,13 @@
-"""Learn from a few known outliers.
+"""Update the ranking from a few known outliers.
 
-A candidate's mean percentile of the known rows is a noisy reading of its ROC AUC. The prior, learned
-across tasks, says how far to trust it and what it implies about the other candidates.
+A candidate's mean percentile of the known rows is a noisy reading of its ROC AUC. The prior,
+learned across tasks, says how far to trust it and what it implies about the other candidates.
 """
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.stats import rankdata
 
 from outselect_py.detectors.candidates import Candidate, members_of
 from outselect_py.detectors.ensemble import FittedMember, combine, member_scores, standardiser
@@ -16,15 +15,17 @@ from outselect_py.detectors.sample import Sample
 from outselect_py.selector.model import METRICS, Selector
 
 COMPARED_ROWS = 2_000
-MOST_KNOWN_ROWS = 1_000
-OWN_NOISE = 1e-3  # variance that no other candidate shares; it also covers the finite sample
+MOST_KNOWN_ROWS = 500
+# One outlier's percentiles vary as ROC AUC does between tasks, only more: the prior is worth this
+# many known rows. Each candidate has a little variance of its own besides.
+PRIOR_WORTH = 10
+OWN_NOISE = 0.005
 
 
 class Evidence(NamedTuple):
     percentiles: np.ndarray
     """Each candidate's mean percentile of the known rows."""
-    noise: np.ndarray
-    """The covariance of those means."""
+    n_known: int
 
 
 def known_rows(known_outliers: Any, n_rows: int) -> np.ndarray:
@@ -54,6 +55,11 @@ def known_rows(known_outliers: Any, n_rows: int) -> np.ndarray:
     return rows
 
 
+def at_most(known: np.ndarray, seed: int) -> np.ndarray:
+    """Past a few hundred, more known rows add only time."""
+    return np.sort(np.random.default_rng(seed).permutation(known)[:MOST_KNOWN_ROWS])
+
+
 def _listed(given: Any) -> Any:
     return sorted(given) if isinstance(given, set | frozenset) else given
 
@@ -62,7 +68,6 @@ def gather_evidence(
     candidates: Sequence[Candidate], values: np.ndarray, sample: Sample, known: np.ndarray
 ) -> Evidence:
     """Fit the candidates as `build()` would, and score the known rows beside a sample of others."""
-    known = np.random.default_rng(sample.seed).permutation(known)[:MOST_KNOWN_ROWS]
     others = sample.rows[~np.isin(sample.rows, known)][:COMPARED_ROWS]
     members = members_of(candidates)
     fitted = [FittedMember(member, sample) for member in members]
@@ -79,10 +84,7 @@ def evidence_from(known: np.ndarray, others: np.ndarray) -> Evidence:
         np.searchsorted(row, scores, "left") + np.searchsorted(row, scores, "right")
         for row, scores in zip(ordered, known, strict=True)
     ]
-    # How candidates rank one outlier varies together much as it does for any row of the table.
-    per_row = np.atleast_2d(np.cov(rankdata(others, axis=1) / others.shape[1]))
-    noise = (per_row + OWN_NOISE * np.eye(len(known))) / known.shape[1]
-    return Evidence(np.mean(below, axis=1) / (2 * others.shape[1]), noise)
+    return Evidence(np.mean(below, axis=1) / (2 * others.shape[1]), known.shape[1])
 
 
 def update(
@@ -92,8 +94,8 @@ def update(
 
     Returns their expected performance, and the factor by which each one's interval narrows.
     """
-    auc_covariance = selector.covariance[METRICS.index("roc_auc")]
-    total = auc_covariance[np.ix_(observed, observed)] + evidence.noise
+    prior = selector.covariance[METRICS.index("roc_auc")][np.ix_(observed, observed)]
+    total = prior + (PRIOR_WORTH * prior + OWN_NOISE * np.eye(len(prior))) / evidence.n_known
     surprise = evidence.percentiles - selector.expected(scores, "roc_auc")[observed]
     link = selector.covariance[METRICS.index(metric)][:, observed]
     expected = selector.expected(scores, metric) + link @ np.linalg.solve(total, surprise)

@@ -9,6 +9,7 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.stats import rankdata
 
 from odm import ODM
@@ -16,12 +17,12 @@ from outselect_py.detectors.sample import Sample
 from outselect_py.detectors.screening import squared_distances
 
 OBSERVERS = 256
-CORESET_ROWS = 4_096
+DESCRIBED_ROWS = 2_048
 SCORED_ROWS = 512
 PLANTED_ROWS = 48
 NEAR, FAR = 0.01, 0.1  # neighbourhoods, as shares of the rows
 TOP_SHARE = 0.05
-MOST_COLUMNS = 256
+DESCRIBED_COLUMNS = 128
 
 DETECTORS = {
     "near": "near-neighbour distance",
@@ -61,12 +62,17 @@ MEANINGS = {
 }
 
 
+def described_columns(sample: Sample) -> np.ndarray:
+    """All columns, or a sample of a wide table's."""
+    order = np.random.default_rng(sample.seed).permutation(sample.values.shape[1])
+    return np.sort(order[:DESCRIBED_COLUMNS])
+
+
 def landmarks(sample: Sample, *, coreset: bool = True) -> pd.Series:
     """The values of `MEANINGS`. Without `coreset`, every sampled row is its own observer."""
     rng = np.random.default_rng(sample.seed)
-    values = sample.values[:CORESET_ROWS]
+    values, columns = sample.values[:DESCRIBED_ROWS], described_columns(sample)
     n_scored = min(len(values), SCORED_ROWS)
-    columns = np.sort(rng.permutation(values.shape[1])[:MOST_COLUMNS])
     standard, damped, minmax = (
         sample.transform(scaling)(values)[:, columns] for scaling in ("standard", "asinh", "minmax")
     )
@@ -96,7 +102,7 @@ def landmarks(sample: Sample, *, coreset: bool = True) -> pd.Series:
     ).astype(np.float32)  # rounding noise must not order tied rows
 
     real = scores[:, :n_scored].astype(float)
-    found = [
+    found: list[ArrayLike] = [
         *_shapes(real, queries[1][:n_scored]),
         *(_roc_auc(real, planted) for planted in np.split(scores[:, n_scored:], 2, axis=1)),
         *_agreement(real),
@@ -106,7 +112,7 @@ def landmarks(sample: Sample, *, coreset: bool = True) -> pd.Series:
             near[:n_scored].mean() / (far[:n_scored].mean() + 1e-6),
         ],
     ]
-    return pd.Series(np.concatenate(found), index=list(MEANINGS))
+    return pd.Series(np.hstack(found), index=list(MEANINGS))
 
 
 def _plan_anomalies(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:

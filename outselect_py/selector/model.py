@@ -34,6 +34,11 @@ def percentiles(description: np.ndarray, knots: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(description) | np.isnan(knots[:, 0]), 0.5, shares)
 
 
+def beyond(effects: np.ndarray, margin: float) -> np.ndarray:
+    """What is left of each effect after taking off a margin for doubt."""
+    return effects - np.clip(effects, -margin, margin)
+
+
 def cost_terms(n_rows: np.ndarray | int, n_columns: np.ndarray | int) -> np.ndarray:
     """Fitting is paid on a bounded sample, and scoring on every row."""
     n, d = np.asarray(n_rows, dtype=float), np.asarray(n_columns, dtype=float)
@@ -57,6 +62,8 @@ class Selector:
     """(m, c): performance on a typical table."""
     weights: np.ndarray
     """(m, f, c): how features move a candidate relative to the best fixed one."""
+    margin: float
+    """Only the part of such a move that exceeds this counts."""
     spread_weights: np.ndarray
     """(f,): how features widen or narrow the differences between candidates, in logs."""
     intervals: np.ndarray
@@ -78,7 +85,8 @@ class Selector:
 
     def expected(self, scores: np.ndarray, metric: str) -> np.ndarray:
         """Each candidate's expected performance, given `standardised` features."""
-        return self.means[METRICS.index(metric)] + scores @ self.weights[METRICS.index(metric)]
+        index = METRICS.index(metric)
+        return self.means[index] + beyond(scores @ self.weights[index], self.margin)
 
     def spread(self, scores: np.ndarray) -> np.ndarray:
         return np.exp(scores @ self.spread_weights)

@@ -45,6 +45,7 @@ class Verdict:
     metric: str
     selector: Selector
     description: pd.Series
+    shape: tuple[int, ...]
     n_known: int
     left_out: dict[str, str]
     """Candidates that this table rules out, and why."""
@@ -62,7 +63,9 @@ def rank_candidates(
         evidence = known.gather_evidence(candidates, values, sample, known_rows)
     ranking = expected_gains(selector, description, wishes.metric, names, evidence)
     ranking.insert(3, "seconds", seconds)
-    return Verdict(ranking, wishes.metric, selector, description, len(known_rows), left_out)
+    return Verdict(
+        ranking, wishes.metric, selector, description, values.shape, len(known_rows), left_out
+    )
 
 
 def expected_gains(

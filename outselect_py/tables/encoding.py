@@ -68,7 +68,7 @@ class Encoder:
                 )
         if grid.shape[1] != len(self.names):
             raise TableError(
-                f"X has {grid.shape[1]} features, but the encoder is expecting {len(self.names)} "
+                f"X has {grid.shape[1]} features, but Encoder is expecting {len(self.names)} "
                 f"features as input. Give the fitted table's columns: {listing(self.names)}."
             )
         return list(self.coders)

@@ -4,7 +4,7 @@ import numpy as np
 
 from outselect_py.features.dataset import Dataset
 from outselect_py.features.declaration import family
-from outselect_py.features.threads import blocks
+from outselect_py.threads import blocks
 
 _BINS_IN_R = "The bins are slightly uneven, and one fewer when n is a cube."
 

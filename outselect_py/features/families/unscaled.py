@@ -11,7 +11,7 @@ from outselect_py.features.declaration import Undefined, family
 from outselect_py.features.kde import normal_derivatives
 from outselect_py.features.neighbours import Search
 from outselect_py.features.points import TIE
-from outselect_py.features.threads import blocks
+from outselect_py.threads import blocks
 
 NODES = 512
 

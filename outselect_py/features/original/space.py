@@ -12,7 +12,7 @@ from outselect_py.features.original.fnn import find_neighbours
 from outselect_py.features.points import as_points
 from outselect_py.features.space import CLUSTER_DIMENSIONS, Contrast, Space, Survey
 from outselect_py.features.summaries import Ranked
-from outselect_py.features.threads import in_threads
+from outselect_py.threads import in_threads
 
 
 class OriginalSpace(Space):

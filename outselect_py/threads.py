@@ -1,8 +1,9 @@
 """Share work between threads without letting their number change a result."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
 from threading import Lock
 from typing import TypeVar
@@ -28,12 +29,24 @@ def blocks(length: int, width: int = 1, least: int = 1) -> list[slice]:
 def in_threads(
     function: Callable[[Item], Result], items: Sequence[Item], *, worthwhile: bool = True
 ) -> list[Result]:
-    """Map in order, on as many threads as `NUMBA_NUM_THREADS` allows."""
-    workers = min(len(items), MOST_THREADS, config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    """Map in order, on as many threads as there are cores to spare."""
+    workers = min(len(items), MOST_THREADS, _allowed_threads())
     if workers < 2 or not worthwhile:
         return [function(item) for item in items]
-    with ThreadPoolExecutor(workers) as pool:
+    with ThreadPoolExecutor(workers, initializer=_serial_openmp) as pool:
         return list(pool.map(function, items))
+
+
+def _allowed_threads() -> int:
+    """joblib and Dask set these variables in their workers, so nested work keeps to its share."""
+    cores = config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    cap = os.environ.get("OMP_NUM_THREADS", "")
+    return min(cores, int(cap)) if cap.isdigit() else cores
+
+
+def _serial_openmp() -> AbstractContextManager[object]:
+    """Unlike that of BLAS, this limit holds only for the thread that sets it."""
+    return _controller().select(user_api="openmp").limit(limits=1)
 
 
 _controller = cache(ThreadpoolController)
@@ -43,15 +56,16 @@ _users = 0
 
 
 @contextmanager
-def serial_blas() -> Iterator[None]:
-    """Keep BLAS on one thread: its own threads slow small products and change their rounding."""
+def serial_libraries() -> Iterator[None]:
+    """Keep BLAS and OpenMP on one thread: theirs slow small products and change rounding."""
     global _users
     with _lock:  # The limit is process-wide, so the last of several callers lifts it.
         if not _users:
-            _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+            _limit.enter_context(_controller().select(user_api="blas").limit(limits=1))
         _users += 1
     try:
-        yield
+        with _serial_openmp():
+            yield
     finally:
         with _lock:
             _users -= 1
