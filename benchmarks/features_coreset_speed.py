@@ -1,7 +1,6 @@
 """Coreset against exact label-free features, on 100,000 rows of the corpus's longest tables.
 
-Exact features are quadratic in the distinct rows, and take a minute or so a table. The other
-tables this long are adbench-celeba, adbench-donors and adbench-skin.
+Exact features are quadratic in the distinct rows, and take a minute or so a table.
 """
 
 import argparse
@@ -10,8 +9,11 @@ from time import perf_counter, process_time
 
 import numpy as np
 import pandas as pd
+from measuring import corpus_table
 
 from outselect_py.features import catalogue, compute_features
+
+LONGEST = [f"adbench-{name}" for name in ("celeba", "cover", "donors", "http", "skin")]
 
 
 def timed(X: np.ndarray, *, coreset: bool) -> tuple[pd.Series, float, float]:
@@ -23,7 +25,7 @@ def timed(X: np.ndarray, *, coreset: bool) -> tuple[pd.Series, float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path)
-    parser.add_argument("--tables", nargs="+", default=["adbench-cover", "adbench-http"])
+    parser.add_argument("--tables", nargs="+", default=LONGEST)
     args = parser.parse_args()
     print(
         "| Table | Columns | Distinct rows | Exact, s | Coreset, s | Times faster | In CPU time "
@@ -31,7 +33,7 @@ def main() -> None:
     )
     print("| --- | --- | --- | --- | --- | --- | --- | --- |")
     for name in args.tables:
-        X = np.load(args.shared / "corpus" / "anomaly" / f"{name}.npz")["X"].astype(float)
+        X = corpus_table(args.shared, name)
         X = X[np.random.default_rng(0).permutation(len(X))[:100_000]]
         compute_features(X[:2_000], coreset=True)  # compiles or loads the kernels
         estimate, quick, quick_cpu = timed(X, coreset=True)

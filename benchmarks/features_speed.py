@@ -1,16 +1,14 @@
 """The cheap groups beside pymfe's and an Isolation Forest fit, and all label-free features.
 
-Needs pymfe. Each time is the best of up to three runs.
+Needs the `benchmarks` extra.
 """
 
 import argparse
-import warnings
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from time import perf_counter
 
 import numpy as np
+from measuring import best_time, corpus_table
 from pymfe.mfe import MFE
 from pyod.models.iforest import IForest
 
@@ -20,26 +18,16 @@ TABLES = ["wine", "pima", "cardio", "pageblocks", "optdigits", "magic-gamma", "s
 CHEAP_GROUPS = ["simple", "statistical", "information"]
 
 
-def best_seconds(task: Callable[[], object]) -> float:
-    times: list[float] = []
-    while len(times) < 3 and sum(times) < 1:
-        started = perf_counter()
-        task()
-        times.append(perf_counter() - started)
-    return min(times)
-
-
 def run_pymfe(X: np.ndarray) -> None:
-    with warnings.catch_warnings(action="ignore"):
-        MFE(groups=["general", "statistical", "info-theory"]).fit(X).extract()
+    MFE(groups=["general", "statistical", "info-theory"]).fit(X).extract()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path)
-    folder = parser.parse_args().shared / "corpus" / "anomaly"
+    shared = parser.parse_args().shared
     rng = np.random.default_rng(0)
-    tables = {name: np.load(folder / f"adbench-{name}.npz")["X"].astype(float) for name in TABLES}
+    tables = {name: corpus_table(shared, f"adbench-{name}") for name in TABLES}
     tables["normal"] = rng.normal(size=(1_000, 20))
     awkward = {
         "wide": rng.normal(size=(200, 5_000)),
@@ -50,13 +38,13 @@ def main() -> None:
     print("| Table | Shape | Cheap groups, ms | pymfe, ms | Times faster | IForest, ms | All, ms |")
     print("| --- | --- | --- | --- | --- | --- | --- |")
     for name, X in (tables | awkward).items():
-        cheap = best_seconds(partial(meta_features, X, groups=CHEAP_GROUPS))
+        cheap = best_time(partial(meta_features, X, groups=CHEAP_GROUPS))
         against_pymfe = "not run | "
         if name in tables:
-            pymfe = best_seconds(partial(run_pymfe, X))
+            pymfe = best_time(partial(run_pymfe, X), 2)
             against_pymfe = f"{pymfe * 1e3:.0f} | {pymfe / cheap:.0f}"
-        forest = best_seconds(partial(IForest(random_state=0).fit, X))
-        everything = best_seconds(partial(meta_features, X))
+        forest = best_time(partial(IForest(random_state=0).fit, X))
+        everything = best_time(partial(meta_features, X))
         print(
             f"| {name} | {len(X):,} x {X.shape[1]:,} | {cheap * 1e3:.1f} | {against_pymfe} "
             f"| {forest * 1e3:.0f} | {everything * 1e3:.0f} |"

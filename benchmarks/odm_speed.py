@@ -1,11 +1,11 @@
 """Time ODM against a pyod IForest fit, and its budgeted fit from 100,000 to 1,000,000 rows."""
 
 import argparse
-import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from measuring import best_time, corpus_table
 from pyod.models.iforest import IForest
 from sklearn.datasets import make_blobs
 from sklearn.preprocessing import minmax_scale
@@ -16,13 +16,7 @@ BUDGET = 2000
 
 
 def seconds(model, X) -> float:
-    """The best of three fits, which leaves compilation out."""
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        model.fit(X)
-        times.append(time.perf_counter() - start)
-    return min(times)
+    return best_time(partial(model.fit, X))
 
 
 def against_forest(shared: Path) -> None:
@@ -30,8 +24,7 @@ def against_forest(shared: Path) -> None:
     print("| --- " * 7 + "|")
     ratios = []
     for name in ("mnist", "shuttle", "skin", "cover"):
-        X = np.load(shared / "corpus" / "anomaly" / f"adbench-{name}.npz")["X"]
-        X = minmax_scale(X.astype(np.float64))
+        X = minmax_scale(corpus_table(shared, f"adbench-{name}"))
         model = ODM(random_state=0)
         forest, default = seconds(IForest(random_state=0), X), seconds(model, X)
         budgeted = seconds(ODM(max_observers=BUDGET, random_state=0), X)

@@ -15,7 +15,7 @@ from outselect_py.selector.explanation import describe_candidate, explain_verdic
 from outselect_py.selector.known import at_most, known_rows
 from outselect_py.selector.model import Selector, as_selector
 from outselect_py.selector.ranking import Verdict, Wishes, rank_candidates
-from outselect_py.tables import Note, Table, as_table, atomic_path, encode
+from outselect_py.tables import Note, Table, as_table, encode
 from outselect_py.tables.frames import Grid
 
 LINE_WIDTH = 96
@@ -76,14 +76,13 @@ class Recommendation:
 
     def report(self, path: str | Path | None = None, *, title: str | None = None) -> str:
         """Fit the pick, and return a self-contained HTML page. Also write it, if given a path."""
-        from outselect_py.report import render_report
+        from outselect_py.report import render_report, write_page
 
         if self._X is None:
             raise ValueError("This recommendation no longer has its table. Use recommend_detector.")
         page = render_report(self.verdict, self._X, self.build(), name=title)
         if path is not None:
-            with atomic_path(Path(path)) as draft:
-                draft.write_text(page, encoding="utf-8")
+            write_page(page, Path(path))
         return page
 
     def _repr_html_(self) -> str | None:

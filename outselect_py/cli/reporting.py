@@ -11,21 +11,16 @@ if TYPE_CHECKING:
 
 
 def check_report(args: argparse.Namespace) -> None:
-    from outselect_py.tables import check_destination
+    from outselect_py.report import check_page_path
 
-    args.report = args.report.expanduser()
-    check_destination(args.report, inputs=filter(None, [args.file, args.selector]))
-    # This also spares the table in `--report TABLE.csv OTHER.csv`.
-    if args.report.suffix.lower() not in (".html", ".htm"):
-        raise ValueError(f"Cannot write the report to {args.report}. End its name with .html.")
+    check_page_path(args.report, filter(None, [args.file, args.selector]))
 
 
 def write_report(
     recommendation: "Recommendation", subject: Subject, args: argparse.Namespace
 ) -> None:
-    from outselect_py.report import Origin, render_report
+    from outselect_py.report import Origin, render_report, write_page
     from outselect_py.report.origin import locate_rows
-    from outselect_py.tables import atomic_path
     from outselect_py.tables.frames import column_names
     from outselect_py.tables.options import SAVED_INDEX
 
@@ -43,8 +38,7 @@ def write_report(
         arguments=_score_arguments(args),
     )
     page = render_report(recommendation.verdict, features, recommendation.build(), origin=origin)
-    with atomic_path(args.report) as draft:
-        draft.write_text(page, encoding="utf-8")
+    write_page(page, args.report)
 
 
 def _score_arguments(args: argparse.Namespace) -> list[str]:

@@ -51,7 +51,9 @@ class FittedMember:
         scores = self.fitted_scores[position]
         if (is_new := self.fitted_keys[position] != keys).any():
             if not self.member.recipe.scores_new_rows:
-                raise ValueError(f"{self.member.recipe.name} cannot score new rows. Refit with them.")
+                raise ValueError(
+                    f"{self.member.recipe.name} cannot score new rows. Refit with them."
+                )
             points = values[is_new]
             for step in self.steps:
                 points = step(points)
@@ -105,13 +107,15 @@ def standardiser(scores: np.ndarray) -> Affine:
     return Affine(centre, np.where(is_noise, np.inf, spread))
 
 
-def combine(standardised: np.ndarray, weights: Sequence[float] | None = None) -> np.ndarray:
+def combine(standardised: np.ndarray, shares: np.ndarray | None = None) -> np.ndarray:
     """A soft maximum over members: near their mean, but one sure member is not outvoted."""
     if len(standardised) == 1:
         return standardised[0]
+    if shares is None:
+        shares = np.full(len(standardised), 1 / len(standardised))
     highest = standardised.max(axis=0)
     closeness = np.exp(SHARPNESS * (standardised - highest))
-    return highest + np.log(np.average(closeness, axis=0, weights=weights)) / SHARPNESS
+    return highest + np.log((shares[:, None] * closeness).sum(axis=0)) / SHARPNESS
 
 
 def guides(sample: Sample, examples: np.ndarray) -> list[FittedMember]:
@@ -124,7 +128,7 @@ def guides(sample: Sample, examples: np.ndarray) -> list[FittedMember]:
 def lean_towards_examples(scores: np.ndarray, guided: np.ndarray, n_examples: int) -> np.ndarray:
     """More examples count for more, but a row that is odd in a new way still scores high."""
     trust = min(n_examples / (n_examples + 1), MOST_TRUST)
-    return combine(np.array([scores, guided.mean(axis=0)]), [1 - trust, trust])
+    return combine(np.array([scores, guided.mean(axis=0)]), np.array([1 - trust, trust]))
 
 
 class Ensemble:

@@ -1,5 +1,6 @@
 """One self-contained page about a recommendation."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from outselect_py.research.forests import GOOD_ROC_AUC
 from outselect_py.selector.explanation import METRIC_NAMES, explain_verdict
 from outselect_py.selector.model import COVERAGE
 from outselect_py.selector.ranking import Verdict
-from outselect_py.tables import Note, as_table
+from outselect_py.tables import Note, as_table, atomic_path, check_destination
 
 LEADERS = 5
 MOST_CANDIDATES = 200
@@ -80,6 +81,20 @@ def render_report(
     )
     # A file's name may hold bytes that are no text, and these could not be saved.
     return page.encode(errors="replace").decode()
+
+
+def check_page_path(path: Path, inputs: Iterable[str | Path] = ()) -> Path:
+    path = path.expanduser()
+    check_destination(path, inputs=inputs)
+    # This also spares a table that was named by mistake, as in `--report TABLE.csv OTHER.csv`.
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"Cannot write the report to {path}. End its name with .html.")
+    return path
+
+
+def write_page(page: str, path: Path) -> None:
+    with atomic_path(check_page_path(path)) as draft:
+        draft.write_text(page, encoding="utf-8")
 
 
 def _ranking_rows(ranking: pd.DataFrame) -> list[dict[str, Any]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from outselect_py.tables import write_table
+from outselect_py.tables import read_cells, read_table, write_table
 
 FORMAT = 1
 KEYS = ("table", "candidate")
@@ -56,37 +56,29 @@ def save_results(
 
 def load_results(path: str | Path) -> pd.DataFrame:
     """Read what `save_results` or a command wrote."""
-    frame = _read(Path(path))
-    if not {"table", "format", "error", "seed", "versions"} <= set(frame.columns):
+    cells = read_cells(path, header=True)
+    if not {"table", "format", "error", "seed", "versions"} <= set(cells.columns) or cells.empty:
         raise ValueError(f"{path} is not a feature or performance table of outselect-py.")
-    if (frame.pop("format") > FORMAT).any():
+    text = cells.filter(items=_TEXT).astype("string").replace("", pd.NA)
+    if Path(path).suffix.lower() not in (".parquet", ".rds"):  # undo the mark on formulas
+        text = text.replace(r"^'(?=\s*[=+\-@])", "", regex=True)
+    typed = read_table(path, header=True).drop(columns=text.columns)
+    words = [
+        name for name, column in typed.select_dtypes(exclude="number").items() if column.count()
+    ]
+    if words or text["versions"].isna().any():
+        raise ValueError(
+            f"{path} has added rows, or text in the columns {words[:3]}. Remove what was added."
+        )
+    if (typed.pop("format") > FORMAT).any():
         raise ValueError(f"{path} has a newer format than {FORMAT}. Upgrade outselect-py.")
-    keys = [key for key in KEYS if key in frame]
-    failed = frame[frame["error"].notna()]
-    errors = {error_key(*row[:-1]): row[-1] for row in failed[[*keys, "error"]].to_numpy()}
-    origin = {name: frame[name].iloc[:1].tolist()[0] for name in _ORIGIN if name in frame}
-    results = frame.drop(columns=["error", *origin]).set_index(keys).astype(float)
-    results.attrs = origin | {
-        "seed": int(origin["seed"]),
-        "versions": json.loads(origin["versions"]),
-        "errors": errors,
+    seed, keys = int(typed.pop("seed").iloc[0]), [key for key in KEYS if key in text]
+    failed = text.dropna(subset="error")[[*keys, "error"]].to_numpy()
+    results = pd.concat([text[keys].astype(str), typed.astype(float)], axis=1).set_index(keys)
+    results.attrs = {
+        **text.filter(items=["definition"]).iloc[0],
+        "seed": seed,
+        "versions": json.loads(text["versions"].iloc[0]),
+        "errors": {error_key(*row[:-1]): row[-1] for row in failed},
     }
     return results
-
-
-def _read(path: Path) -> pd.DataFrame:
-    if path.suffix.lower() not in (".csv", ".tsv"):
-        from outselect_py.tables import read_cells
-
-        return read_cells(path)
-    frame = pd.read_csv(
-        path,
-        sep="\t" if path.suffix.lower() == ".tsv" else ",",
-        dtype=dict.fromkeys(_TEXT, str),
-        keep_default_na=False,
-        na_values=[""],
-        float_precision="round_trip",
-    )
-    for column in frame.columns.intersection(_TEXT):  # undo the mark that keeps formulas text
-        frame[column] = frame[column].str.replace(r"^'(?=\s*[=+\-@])", "", regex=True)
-    return frame

@@ -73,7 +73,10 @@ def column_names(grid: Grid) -> list[str]:
 
 
 def find_columns(grid: Grid, wanted: Columns) -> list[int]:
-    """Positions of the columns given by name or by position. A repeated name finds them all."""
+    """Positions of the columns given by name or by position. A repeated name finds them all.
+
+    Letter case matters only between names that differ in nothing else.
+    """
     keys = list(wanted) if pd.api.types.is_list_like(wanted) else [wanted]  # type: ignore[arg-type]
     if not keys:
         return []
@@ -88,6 +91,8 @@ def find_columns(grid: Grid, wanted: Columns) -> list[int]:
     for key in keys:
         if str(key).strip() in places:
             found |= places[str(key).strip()]
+        elif len(alike := [n for n in names if n.lower() == str(key).strip().lower()]) == 1:
+            found |= places[alike[0]]
         elif isinstance(key, int | np.integer) and -len(names) <= key < len(names):
             found.add(int(key) % len(names))
         else:

@@ -86,7 +86,9 @@ def test_a_long_parquet_file_is_streamed(run, monkeypatch):
 
 FORMS = {
     "semicolons.csv": lambda f, p: f.to_csv(p, index=False, sep=";", decimal=","),
-    "windows.csv": lambda f, p: f.to_csv(p, index=False, encoding="utf-8-sig", lineterminator="\r\n"),
+    "windows.csv": lambda f, p: f.to_csv(
+        p, index=False, encoding="utf-8-sig", lineterminator="\r\n"
+    ),
     "titled.csv": lambda f, p: p.write_text("Orders\n\n" + f.to_csv(index=False) + "\n\n"),
     "indexed.csv": lambda f, p: f.to_csv(p),
     "stray.csv": lambda f, p: f.to_csv(p, index=False, na_rep="?", quoting=1),
@@ -175,3 +177,8 @@ def test_help_imports_no_heavy_library():
     code = "import sys, outselect_py.cli.main as m; m.build_parser(); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "pandas", "numba", "sklearn"} & set(modules)
+
+
+def test_column_names_are_found_in_any_letter_case(run):
+    ignoring = ["recommend", "orders.csv", "--ignore"]
+    assert run(*ignoring, "PRICE") == run(*ignoring, "price") != run(*ignoring, "weight")

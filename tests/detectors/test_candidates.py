@@ -124,7 +124,9 @@ def test_fitted_tails_equal_pyod(ours, theirs, planted):
 )
 def test_scalings_equal_their_textbook_form(scaling, expected, planted):
     X = planted[0][:200].round(1)
-    np.testing.assert_allclose(Sample(X, 0).transform(scaling)(X), expected(X), rtol=1e-4, atol=1e-9)
+    np.testing.assert_allclose(
+        Sample(X, 0).transform(scaling)(X), expected(X), rtol=1e-4, atol=1e-9
+    )
 
 
 @pytest.mark.parametrize("scaling", SCALINGS)

@@ -89,7 +89,9 @@ def test_derived_tasks_keep_normal_and_outlying_classes_apart():
 
 
 def test_a_meta_dataset_comes_back_whole(tables, tmp_path):
-    data = build_metadataset(tables, [LEFT], families={"t2": "a", "t3": "a"}, time_limit=None, n_jobs=1)
+    data = build_metadataset(
+        tables, [LEFT], families={"t2": "a", "t3": "a"}, time_limit=None, n_jobs=1
+    )
     assert data.tasks["family"].tolist() == ["a", "a", "t4"]
     assert data.by_candidate().columns.tolist() == [BASELINE, LEFT]
     data.save(tmp_path)

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -153,3 +155,12 @@ def test_landmarks_on_the_coreset_are_close_to_exact_ones():
     sample = Sample(np.random.default_rng(0).standard_t(3, size=(2_000, 4)), 0)
     gaps = abs(landmarks.landmarks(sample) - landmarks.landmarks(sample, coreset=False))
     assert 0 < gaps.median() < 0.05
+
+
+def test_the_report_never_replaces_a_table_and_a_pickle_holds_no_table(orders, tmp_path):
+    orders.to_csv(tmp_path / "orders.csv", index=False)
+    recommendation = recommend_detector(tmp_path / "orders.csv")
+    with pytest.raises(ValueError, match=r"\.html"):
+        recommendation.report(tmp_path / "orders.csv")
+    assert recommendation.report(tmp_path / "r.html") == (tmp_path / "r.html").read_text("utf-8")
+    assert b"00199" not in pickle.dumps(recommendation)
