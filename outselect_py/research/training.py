@@ -22,7 +22,7 @@ MARGINS = (0.0, 0.0005, 0.001, 0.002, 0.005, 1.0)
 # To be worth computing, a group must cut the held-out error by this share, and add this share to
 # what the groups before it have cut.
 LEAST_CUT = 0.001
-LEAST_ADDITION = 0.15
+LEAST_ADDITION = 0.25
 POOL_SIZE = 32
 FEWEST_FAMILIES = 3
 

@@ -9,10 +9,10 @@ import pandas as pd
 from outselect_py.detectors.sample import Sample
 from outselect_py.features import catalogue, compute_features
 from outselect_py.selector.landmarks import (
-    DESCRIBED_ROWS,
+    LARGE_TABLE_ROWS,
     MEANINGS,
     OBSERVERS,
-    described_columns,
+    described_part,
     landmarks,
 )
 from outselect_py.threads import serial_libraries
@@ -32,10 +32,7 @@ def descriptors() -> pd.DataFrame:
 def describe_sample(
     sample: Sample, names: Sequence[str] | None = None, *, coreset: bool = True
 ) -> pd.Series:
-    """The named descriptors, or all. Only the families that they belong to are computed.
-
-    The leading candidates learn from a sample of this size, so that is what is described.
-    """
+    """The named descriptors, or all. Only the families that they belong to are computed."""
     names = list(descriptors().index if names is None else names)
     parts = []
     with serial_libraries():
@@ -47,8 +44,9 @@ def describe_sample(
 
 
 def _features(sample: Sample, names: list[str], coreset: bool) -> pd.Series:
-    values = sample.values[:DESCRIBED_ROWS, described_columns(sample)]
+    rows, columns = described_part(sample)
+    values = rows[:, columns]
     if (values == values[0]).all():  # the few rows that differ were not drawn
         return pd.Series(np.nan, names)
-    size = OBSERVERS if coreset and len(values) > 4 * OBSERVERS else False
+    size = OBSERVERS if coreset and sample.n_rows > LARGE_TABLE_ROWS else False
     return compute_features(values, names=names, coreset=size, random_state=sample.seed)

@@ -16,9 +16,9 @@ from odm import ODM
 from outselect_py.detectors.sample import Sample
 from outselect_py.detectors.screening import squared_distances
 
-OBSERVERS = 256
-DESCRIBED_ROWS = 2_048
-SCORED_ROWS = 512
+OBSERVERS = 192
+LARGE_TABLE_ROWS = 5_000
+SCORED_ROWS = 384
 PLANTED_ROWS = 48
 NEAR, FAR = 0.01, 0.1  # neighbourhoods, as shares of the rows
 TOP_SHARE = 0.05
@@ -62,16 +62,20 @@ MEANINGS = {
 }
 
 
-def described_columns(sample: Sample) -> np.ndarray:
-    """All columns, or a sample of a wide table's."""
+def described_part(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """The rows, and the positions of the columns, that stand for the table.
+
+    Their number is bounded, so that choosing a detector costs less than fitting one.
+    """
+    rows = sample.values[: 4_096 if sample.n_rows > LARGE_TABLE_ROWS else 1_024]
     order = np.random.default_rng(sample.seed).permutation(sample.values.shape[1])
-    return np.sort(order[:DESCRIBED_COLUMNS])
+    return rows, np.sort(order[:DESCRIBED_COLUMNS])
 
 
 def landmarks(sample: Sample, *, coreset: bool = True) -> pd.Series:
     """The values of `MEANINGS`. Without `coreset`, every sampled row is its own observer."""
     rng = np.random.default_rng(sample.seed)
-    values, columns = sample.values[:DESCRIBED_ROWS], described_columns(sample)
+    values, columns = described_part(sample)
     n_scored = min(len(values), SCORED_ROWS)
     standard, damped, minmax = (
         sample.transform(scaling)(values)[:, columns] for scaling in ("standard", "asinh", "minmax")
