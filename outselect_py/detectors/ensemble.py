@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,8 @@ from outselect_py.threads import in_threads, serial_libraries
 SHARPNESS = 0.5
 MOST_TRUST = 0.9
 ROWS_PER_CHUNK = 8_192
-CELLS_PER_CHUNK = 1 << 21
+CELLS_PER_CHUNK = 1 << 19
+THREADED_FIT_CELLS = 5_000
 
 
 @contextmanager
@@ -36,12 +38,11 @@ class FittedMember:
             raise ValueError(f"{recipe.name} {obstacle}. Choose another detector for this table.")
         self.member = member
         self.steps = [sample.transform(member.scaling)]
-        with _quietly():
-            points, keys = sample.rows_to_fit(recipe, member.scaling)
-            if recipe.max_columns and points.shape[1] > recipe.max_columns:
-                self.steps.append(narrowed(points, recipe.max_columns))
-                points = self.steps[-1](points)
-            self.detector = recipe.build(points, sample.seed).fit(points)
+        points, keys = sample.rows_to_fit(recipe, member.scaling)
+        if recipe.max_columns and points.shape[1] > recipe.max_columns:
+            self.steps.append(narrowed(points, recipe.max_columns))
+            points = self.steps[-1](points)
+        self.detector = recipe.build(points, sample.seed).fit(points)
         self.fitted_keys, first = np.unique(keys, return_index=True)
         self.fitted_scores = np.asarray(self.detector.decision_scores_, dtype=float)[first]
 
@@ -70,6 +71,14 @@ class FittedMember:
             case "negative":
                 return -np.log(np.maximum(-scores, 1e-300))
         return scores
+
+
+def fit_members(members: Sequence[Member], sample: Sample) -> list[FittedMember]:
+    with _quietly():
+        for member in members:  # here, so that threads do not each work out a shared scaling
+            sample.transform(member.scaling)
+        is_large = sample.values.size > THREADED_FIT_CELLS
+        return in_threads(partial(FittedMember, sample=sample), members, worthwhile=is_large)
 
 
 def member_scores(members: Sequence[FittedMember], values: np.ndarray) -> np.ndarray:
@@ -122,7 +131,7 @@ def guides(sample: Sample, examples: np.ndarray) -> list[FittedMember]:
     """Members that look for rows like the known outliers."""
     settings = {"examples": sample.transform("blend")(examples)}
     recipes = (replace(RECIPES[name], settings=settings) for name in ("Contrast", "Kinship"))
-    return [FittedMember(Member(recipe, "blend"), sample) for recipe in recipes]
+    return fit_members([Member(recipe, "blend") for recipe in recipes], sample)
 
 
 def lean_towards_examples(scores: np.ndarray, guided: np.ndarray, n_examples: int) -> np.ndarray:
@@ -135,7 +144,7 @@ class Ensemble:
     """A candidate's fitted members, any guides, and their combined scores."""
 
     def __init__(self, candidate: Candidate, sample: Sample, examples: np.ndarray | None) -> None:
-        self.members = [FittedMember(member, sample) for member in candidate.members]
+        self.members = fit_members(candidate.members, sample)
         self.n_own = len(self.members)
         self.n_examples = 0 if examples is None else len(examples)
         if examples is not None:

@@ -7,6 +7,8 @@ from functools import cached_property, partial
 import numpy as np
 from scipy.special import ndtri
 
+from outselect_py.detectors.rank_kernels import interpolate_columns, twice_mid_ranks
+
 Transform = Callable[[np.ndarray], np.ndarray]
 
 FARTHEST = 1e6  # keeps squares finite in the float32 that some detectors use
@@ -64,6 +66,15 @@ class Columns:
         mean = self.median + unit.mean(axis=0) * self.half_range
         return Affine(mean, deviation * self.half_range)
 
+    @cached_property
+    def normal_knots(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each column, evenly ranked standardised values, and their normal scores."""
+        n = len(self.sample)
+        positions = np.linspace(0, n - 1, min(n, NORMAL_KNOTS)).round().astype(int)
+        knots = np.ascontiguousarray(self.standard(self.ordered[:, positions].T).T)
+        scores = ndtri(np.arange(2 * n) / (2 * n))
+        return knots, scores[twice_mid_ranks(self.ordered, positions)]
+
     def about_median(self, spread: np.ndarray) -> Affine:
         """Scale by a robust spread, unless ties have made it zero or minute."""
         floor = (self.quantile(0.99) - self.quantile(0.01)) / 200
@@ -98,16 +109,7 @@ def asinh(columns: Columns) -> Transform:
 
 def normal(columns: Columns) -> Transform:
     """Each value's rank in its column, as a standard normal score."""
-    n = len(columns.sample)
-    positions = np.linspace(0, n - 1, min(n, NORMAL_KNOTS)).round().astype(int)
-    knots = columns.ordered[:, positions]
-    rank_sums = [
-        np.searchsorted(column, at, "left") + np.searchsorted(column, at, "right")
-        for column, at in zip(columns.ordered, knots, strict=True)
-    ]
-    to_standard = columns.standard
-    scores = ndtri(np.array(rank_sums) / (2 * n))
-    return partial(_normal_scores, to_standard, to_standard(knots.T).T, scores)
+    return partial(_normal_scores, columns.standard, *columns.normal_knots)
 
 
 def blend(columns: Columns) -> Transform:
@@ -167,12 +169,7 @@ def _mean_of(first: Transform, second: Transform, values: np.ndarray) -> np.ndar
 def _normal_scores(
     to_standard: Affine, knots: np.ndarray, scores: np.ndarray, values: np.ndarray
 ) -> np.ndarray:
-    scaled = to_standard(values)
-    # Ranks stop at the fitted range, but a new row far beyond it should still stand out.
-    result = np.arcsinh(scaled - np.clip(scaled, knots[:, 0], knots[:, -1]))
-    for column in range(scaled.shape[1]):
-        result[:, column] += np.interp(scaled[:, column], knots[column], scores[column])
-    return result
+    return interpolate_columns(np.ascontiguousarray(to_standard(values)), knots, scores)
 
 
 def _whiten(

@@ -14,7 +14,7 @@ from outselect_py.detectors.candidates import (
     candidate_names,
     members_of,
 )
-from outselect_py.detectors.ensemble import FittedMember, combine, member_scores, standardiser
+from outselect_py.detectors.ensemble import combine, fit_members, member_scores, standardiser
 from outselect_py.research.metrics import METRICS, ranking_metrics
 from outselect_py.research.results import KEYS, error_key, warn_of
 from outselect_py.research.runner import Outcome, Runner, Step, Subject, versions
@@ -127,6 +127,6 @@ def _score_rows(subject: Subject, member: Member) -> Result:
     if obstacle := sample.obstacle(member.recipe):
         return Result({"obstacle": obstacle})
     start = time.process_time()
-    scores = member_scores([FittedMember(member, sample)], values)
+    scores = member_scores(fit_members([member], sample), values)
     seconds = time.process_time() - start
     return Result({"seconds": seconds}, standardiser(scores)(scores)[0].astype(np.float32))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from outselect_py.detectors.candidates import Candidate, members_of
-from outselect_py.detectors.ensemble import FittedMember, combine, member_scores, standardiser
+from outselect_py.detectors.ensemble import combine, fit_members, member_scores, standardiser
 from outselect_py.detectors.sample import Sample
 from outselect_py.selector.model import METRICS, Selector
 
@@ -70,7 +70,7 @@ def gather_evidence(
     """Fit the candidates as `build()` would, and score the known rows beside a sample of others."""
     others = sample.rows[~np.isin(sample.rows, known)][:COMPARED_ROWS]
     members = members_of(candidates)
-    fitted = [FittedMember(member, sample) for member in members]
+    fitted = fit_members(members, sample)
     scores = member_scores(fitted, values[np.concatenate([known, others])])
     standardised = dict(zip(members, standardiser(scores[:, len(known) :])(scores), strict=True))
     combined = [combine(np.array([standardised[m] for m in c.members])) for c in candidates]
