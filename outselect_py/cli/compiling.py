@@ -5,17 +5,20 @@ from contextlib import AbstractContextManager
 
 from numba.core import event
 
+_ONCE = "compiling, once after an install. It takes a moment."
+_EVERY_RUN = "compiling, as on every run until NUMBA_CACHE_DIR names a writable folder."
+
 
 class _Announcer(event.Listener):
     announced = False
 
     def on_start(self, started: event.Event) -> None:
-        module = started.data["dispatcher"].py_func.__module__
+        dispatcher = started.data["dispatcher"]
+        module = dispatcher.py_func.__module__
         if not self.announced and module.startswith(("odm.", "outselect_py.")):
             self.announced = True
-            print(
-                "outselect: compiling, once after an install. It takes a moment.", file=sys.stderr
-            )
+            notice = _ONCE if dispatcher.stats.cache_path else _EVERY_RUN
+            print(f"outselect: {notice}", file=sys.stderr)
 
     def on_end(self, ended: event.Event) -> None:
         pass

@@ -41,21 +41,23 @@ def notices(double, capsys):
         assert double(0.25) == 0.5  # a second type is a second compilation
     printed = capsys.readouterr()
     assert not printed.out
-    return printed.err.count("compiling")
+    return printed.err.splitlines()
 
 
 def test_only_the_first_run_says_that_it_compiles(load_kernel, capsys):
-    assert notices(load_kernel(), capsys) == 1
-    assert notices(load_kernel(), capsys) == 0
+    [notice] = notices(load_kernel(), capsys)
+    assert "compiling, once" in notice
+    assert notices(load_kernel(), capsys) == []
 
 
 def test_kernels_of_other_packages_are_not_announced(load_kernel, capsys):
-    assert notices(load_kernel("doubling"), capsys) == 0
+    assert notices(load_kernel("doubling"), capsys) == []
 
 
 def test_with_nowhere_to_cache_every_run_compiles(load_kernel, tmp_path, capsys):
     # A file in a folder's place stops even root, which permissions would not.
     (tmp_path / "__pycache__").touch()
     (tmp_path / "home").touch()
-    assert notices(load_kernel(), capsys) == 1
-    assert notices(load_kernel(), capsys) == 1
+    for _ in range(2):
+        [notice] = notices(load_kernel(), capsys)
+        assert "compiling" in notice and "NUMBA_CACHE_DIR" in notice
