@@ -12,7 +12,7 @@ from outselect_py.detectors.candidates import Candidate, as_candidate
 from outselect_py.detectors.estimator import RawTableDetector, TableDetector
 from outselect_py.detectors.sample import Sample, Seed, as_seed
 from outselect_py.selector.explanation import describe_candidate, explain_verdict
-from outselect_py.selector.known import at_most, known_rows
+from outselect_py.selector.known import align_known, at_most, known_rows, refuse_shifted_positions
 from outselect_py.selector.model import Selector, as_selector
 from outselect_py.selector.ranking import Verdict, Wishes, rank_candidates
 from outselect_py.tables import Note, Table, as_table, encode
@@ -116,6 +116,7 @@ def recommend_detector(
     ----------
     X : a data frame, array, sparse matrix, list of rows, or the path of a file.
     known_outliers : row positions, or a boolean mask, of any outliers that you already know.
+        A pandas Index or boolean Series is matched to a DataFrame's rows by label.
     metric : "roc_auc", or "average_precision" if mostly the top of the list matters.
     random_state : seeds the sample of rows and the detectors.
     candidates : consider only these: algorithms ("KNN"), kinds ("distance") or full names.
@@ -159,6 +160,7 @@ class AutoDetector(RawTableDetector):
         self.random_state = random_state
 
     def _pick(self, X: Grid, table: Table, sample: Sample) -> tuple[Candidate, Any]:
+        refuse_shifted_positions(self.known_outliers, X)
         wishes = Wishes(self.metric, self.candidates, self.single, self.time_budget)
         pick = _recommend(X, table, sample, self.known_outliers, wishes, self.selector)
         pick._X = None  # a fitted detector should not carry its whole table around
@@ -174,7 +176,7 @@ def _recommend(
     wishes: Wishes,
     selector: Selector | str | Path | None,
 ) -> Recommendation:
-    known = at_most(known_rows(known_outliers, len(X)), sample.seed)
+    known = at_most(known_rows(align_known(known_outliers, X), len(X)), sample.seed)
     verdict = rank_candidates(as_selector(selector), table.values, sample, known, wishes)
     examples = X.take(known, axis=0) if len(known) else None
     return Recommendation(X, verdict, table.notes, sample.seed, examples)

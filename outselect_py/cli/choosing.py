@@ -30,7 +30,7 @@ def add_choosing_arguments(parser: argparse.ArgumentParser) -> None:
         "--known-outliers",
         metavar="ROWS",
         help="outliers that you know: positions among the data rows, counted from 0, such as "
-        "3,17; or a column that marks them with 1 or yes",
+        "3,17,20-25; or a column that marks them with 1 or yes",
     )
     group.add_argument("--metric", choices=("roc_auc", "average_precision"), default="roc_auc")
     group.add_argument(
@@ -66,7 +66,7 @@ def read_subject(args: argparse.Namespace) -> Subject:
     if is_column:
         given = np.concatenate([_marked(batch.frame, marks) for batch in file.batches()])
     else:
-        given = np.array(re.findall(r"-?\d+", marks), dtype=float).astype(int)
+        given = np.array(_positions(marks, file.n_rows), dtype=int)
     known = known_rows(given, file.n_rows)
     if len(features) == file.n_rows:
         return Subject(file, features, known)
@@ -96,6 +96,19 @@ def recommend(subject: Subject, args: argparse.Namespace) -> "Recommendation":
 
 def _sampled_share(subject: Subject) -> float:
     return len(subject.features) / subject.file.n_rows
+
+
+def _positions(text: str, n_rows: int) -> list[int]:
+    positions: list[int] = []
+    for word in re.findall(r"[^,\s]+", text):
+        ends = [int(end) for end in word.split("-")] if re.fullmatch(r"\d+(-\d+)?", word) else []
+        if not ends or not ends[0] <= ends[-1] < n_rows:
+            raise ValueError(
+                f"The known outlier {word} is not in the table. Positions run from 0 to "
+                f"{n_rows - 1}, whatever the ids, and a range is written 20-25."
+            )
+        positions += range(ends[0], ends[-1] + 1)
+    return positions
 
 
 def _marked(cells: "pd.DataFrame", column: str) -> "np.ndarray":

@@ -30,7 +30,10 @@ def run(args: argparse.Namespace) -> None:
     from outselect_py.research import ablation, corpus_checks, cross_validate, load_metadataset
     from outselect_py.research.evaluation import compare
     from outselect_py.research.runner import Runner
+    from outselect_py.tables import check_destination
 
+    if args.plot:
+        check_destination(args.plot)
     data = load_metadataset(args.data)
     folding = {"n_folds": args.folds, "random_state": args.seed}
     peers = corpus_checks.peer_scores(args.corpus) if args.corpus else None

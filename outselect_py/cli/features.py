@@ -3,7 +3,7 @@
 import argparse
 
 from outselect_py.cli.options import add_output_argument, running_options
-from outselect_py.cli.studies import add_study_arguments, sources_for_output
+from outselect_py.cli.studies import add_study_arguments, require_some_result, sources_for_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,6 +43,7 @@ def run(args: argparse.Namespace) -> int:
         timings=args.timings,
         **running_options(args),
     )
+    require_some_result(table, table.attrs["errors"])
     if args.original_layout:
         from outselect_py.r import export_rds
 

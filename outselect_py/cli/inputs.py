@@ -104,16 +104,20 @@ def _splitter(
     example: "pd.DataFrame", args: argparse.Namespace
 ) -> Callable[["pd.DataFrame"], Loaded]:
     """A function that applies --label and --ignore, and types cells as those of `example` ask."""
-    from outselect_py.tables.frames import column_names, drop_columns, find_columns
+    from outselect_py.tables.frames import (
+        column_names,
+        drop_columns,
+        find_columns,
+        find_listed_columns,
+    )
     from outselect_py.tables.options import SAVED_INDEX, ReadOptions
     from outselect_py.tables.typist import Typist, with_exact_numbers
 
     names = column_names(example)
-    ignored = [
-        name for given in args.ignore for name in ([given] if given in names else given.split(","))
-    ]
     label = [] if args.label is None else find_columns(example, args.label)
-    left_out = label + find_columns(example, ignored + example.attrs.get(SAVED_INDEX, []))
+    left_out = label + find_listed_columns(
+        example, args.ignore + example.attrs.get(SAVED_INDEX, [])
+    )
 
     def features_of(cells: "pd.DataFrame") -> "pd.DataFrame":
         return drop_columns(cells.set_axis(names, axis=1), left_out)

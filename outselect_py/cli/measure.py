@@ -27,12 +27,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from dataclasses import replace
-
     from outselect_py.research import build_metadataset
     from outselect_py.research.corpus import corpus_tasks, is_corpus
-    from outselect_py.research.sources import Tables
+    from outselect_py.research.metadataset import check_folder
+    from outselect_py.research.sources import Tables, with_families
 
+    check_folder(args.output)
+    if args.output.resolve() in [path.resolve() for path in args.files]:
+        raise ValueError(f"The output {args.output} is also an input. Choose another folder.")
     tables: Tables
     if all(map(is_corpus, args.files)):
         tables = [task for corpus in args.files for task in corpus_tasks(corpus)]
@@ -40,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError("Measuring needs labels. Name their column with --label.")
     else:
         families = _read_families(args.families) if args.families else {}
-        tables = [replace(s, family=families.get(s.name, s.family)) for s in read_sources(args)]
+        tables = with_families(read_sources(args), families)
         if args.derive:
             tables = [task for s in tables for task in s.derived_tasks(args.derive, args.seed)]
     data = build_metadataset(tables, args.candidates, **running_options(args))

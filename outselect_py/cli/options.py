@@ -1,6 +1,7 @@
 """Arguments that several commands share."""
 
 import argparse
+import sys
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -30,12 +31,14 @@ def add_register_argument(parser: Arguments) -> None:
 def register_detectors(paths: list[str]) -> None:
     from outselect_py.detectors import register_detector
 
+    # An installed command, unlike `python`, does not look for modules in the working folder.
+    sys.path.append(str(Path.cwd()))
     for path in paths:
         try:
             found = resolve_name(path)
             name = path.replace(":", ".").rpartition(".")[2]
             register_detector(name, found() if isinstance(found, type) else found)
-        except (AttributeError, TypeError) as error:
+        except (AttributeError, ImportError, TypeError) as error:
             raise ValueError(f"Cannot register {path}: {error}") from error
 
 

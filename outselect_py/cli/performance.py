@@ -6,6 +6,7 @@ from outselect_py.cli.options import add_output_argument, running_options
 from outselect_py.cli.studies import (
     add_candidate_arguments,
     add_study_arguments,
+    require_some_result,
     sources_for_output,
 )
 
@@ -22,6 +23,7 @@ def run(args: argparse.Namespace) -> int:
     if args.label is None:
         raise ValueError("Performance needs labels. Name their column with --label.")
     table = performance_table(sources_for_output(args), args.candidates, **running_options(args))
+    require_some_result(table["roc_auc"], table.attrs["failures"])
     save_results(table, args.output)
     print(f"Wrote {table['roc_auc'].count()} of {len(table)} measurements to {args.output}")
     return int(bool(table.attrs["failures"]))

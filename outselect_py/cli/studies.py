@@ -8,6 +8,8 @@ from outselect_py.cli.inputs import add_reading_arguments, reading_options
 from outselect_py.cli.options import add_register_argument, add_running_arguments
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from outselect_py.research.sources import Source
 
 
@@ -30,8 +32,9 @@ def add_candidate_arguments(parser: argparse.ArgumentParser, default: str) -> No
 def read_sources(args: argparse.Namespace) -> list["Source"]:
     from outselect_py.research.sources import as_sources
 
-    ignored = [name for given in args.ignore for name in given.split(",")]
-    return as_sources(args.files, args.label, ignore=ignored, read_options=reading_options(args))
+    return as_sources(
+        args.files, args.label, ignore=args.ignore, read_options=reading_options(args)
+    )
 
 
 def sources_for_output(args: argparse.Namespace) -> list["Source"]:
@@ -39,5 +42,22 @@ def sources_for_output(args: argparse.Namespace) -> list["Source"]:
     from outselect_py.tables import check_output
 
     sources = read_sources(args)
+    if _is_earlier_output(args):
+        sources = [source for source in sources if source.data.resolve() != args.output.resolve()]
     check_output(args.output, inputs=[source.data for source in sources])
     return sources
+
+
+def require_some_result(values: "pd.DataFrame | pd.Series", errors: dict[str, str]) -> None:
+    """A slip that fails every table should not replace the output of an earlier run."""
+    if errors and values.isna().to_numpy().all():
+        raise ValueError("Every table failed, so nothing was written.")
+
+
+def _is_earlier_output(args: argparse.Namespace) -> bool:
+    """Whether the output lies in a folder of tables, and was written by a run like this one."""
+    from outselect_py.research.results import has_result_columns
+    from outselect_py.tables import read_cells
+
+    in_folder = args.output.resolve().parent in [path.resolve() for path in args.files]
+    return in_folder and args.output.is_file() and has_result_columns(read_cells(args.output))

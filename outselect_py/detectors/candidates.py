@@ -87,6 +87,11 @@ def as_candidate(name: str | Candidate) -> Candidate:
     """Read a name such as `"KNN(k=3%) on robust + IForest on minmax"`."""
     if isinstance(name, Candidate):
         return name
+    if not isinstance(name, str):
+        raise TypeError(
+            f"Expected a candidate's name, such as {BASELINE!r}, got {name!r}. "
+            "Give an outlier rate as contamination=, and a pyod detector to register_detector()."
+        )
     return Candidate(tuple(_member(part) for part in name.split(" + ")))
 
 

@@ -13,7 +13,7 @@ from outselect_py.detectors.candidates import BASELINE, as_candidates, candidate
 from outselect_py.research.performance import LABELS, TIME_LIMIT, Measurements, performance_steps
 from outselect_py.research.results import KEYS, error_key, warn_of
 from outselect_py.research.runner import Runner, Step, Subject, versions
-from outselect_py.research.sources import Tables, as_sources
+from outselect_py.research.sources import Tables, as_sources, with_families
 from outselect_py.research.store import Result
 from outselect_py.selector.description import describe_sample
 from outselect_py.tables import atomic_path
@@ -22,6 +22,7 @@ FORMAT = 1
 FEATURES = "features"
 STORED_METRICS = ["roc_auc", "average_precision", "precision_at_n", "seconds"]
 
+_PARTS = ("tasks", "features", "performance")
 _PACKAGED = Path(__file__).with_name("meta-dataset")  # where a wheel has it
 _IN_CHECKOUT = Path(__file__).parents[2] / "data" / "meta-dataset"
 
@@ -54,14 +55,16 @@ class MetaDataset:
 
     def save(self, folder: str | Path) -> None:
         folder = Path(folder)
+        check_folder(folder)
         folder.mkdir(parents=True, exist_ok=True)
-        for name in ("tasks", "features", "performance"):
-            frame = getattr(self, name).reset_index()
-            with atomic_path(folder / f"{name}.parquet") as draft:
-                frame.to_parquet(draft, index=False, compression="zstd", compression_level=15)
+        # First, as it marks the folder as ours: a save that was cut short can be repeated.
         about = {"format": FORMAT, "seed": self.seed, "versions": self.versions}
         with atomic_path(folder / "about.json") as draft:
             draft.write_text(json.dumps(about, indent=2) + "\n")
+        for name in _PARTS:
+            frame = getattr(self, name).reset_index()
+            with atomic_path(folder / f"{name}.parquet") as draft:
+                frame.to_parquet(draft, index=False, compression="zstd", compression_level=15)
 
     def __repr__(self) -> str:
         return (
@@ -69,6 +72,15 @@ class MetaDataset:
             f"families, {self.features.shape[1]} features and "
             f"{len(self.performance) // max(1, len(self.tasks))} candidates>"
         )
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse a place where saving would fail, or would replace files that are not ours."""
+    if folder.is_file():
+        raise ValueError(f"{folder} is a file. A meta-dataset needs the name of a folder.")
+    taken = [path for name in _PARTS if (path := folder / f"{name}.parquet").exists()]
+    if taken and not (folder / "about.json").exists():
+        raise ValueError(f"Saving here would replace {taken[0]}. Choose another folder.")
 
 
 def load_metadataset(folder: str | Path | None = None) -> MetaDataset:
@@ -102,7 +114,7 @@ def build_metadataset(
     `candidates` defaults to all, and always gains Isolation Forest, the yardstick. `families` maps
     the names of tables that share their data to one family. The rest is as in `performance_table`.
     """
-    sources = as_sources(tables, label, ignore=ignore)
+    sources = with_families(as_sources(tables, label, ignore=ignore), families or {})
     chosen = as_candidates(candidate_names() if candidates is None else candidates)
     chosen = as_candidates([BASELINE, *(candidate.name for candidate in chosen)])
     runner = Runner(**{"time_limit": TIME_LIMIT, **running})
@@ -118,7 +130,7 @@ def build_metadataset(
             continue
         features[source.name] = described.info
         tasks[source.name] = {
-            "family": (families or {}).get(source.name, source.family),
+            "family": source.family,
             "kind": source.kind,
             **labels.info,
             "outlier_rate": labels.scores.mean(dtype=float),

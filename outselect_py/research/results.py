@@ -54,10 +54,14 @@ def save_results(
     write_table(frame, path, inputs=inputs)
 
 
+def has_result_columns(table: pd.DataFrame) -> bool:
+    return {"table", "format", "error", "seed", "versions"} <= set(table.columns)
+
+
 def load_results(path: str | Path) -> pd.DataFrame:
     """Read what `save_results` or a command wrote."""
     cells = read_cells(path, header=True)
-    if not {"table", "format", "error", "seed", "versions"} <= set(cells.columns) or cells.empty:
+    if not has_result_columns(cells) or cells.empty:
         raise ValueError(f"{path} is not a feature or performance table of outselect-py.")
     text = cells.filter(items=_TEXT).astype("string").replace("", pd.NA)
     if Path(path).suffix.lower() not in (".parquet", ".rds"):  # undo the mark on formulas

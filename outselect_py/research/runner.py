@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,10 @@ import joblib
 import numpy as np
 from tqdm import tqdm
 
-from outselect_py.detectors.sample import Sample
+from outselect_py.detectors.sample import Sample, as_seed
 from outselect_py.research.sources import Source
 from outselect_py.research.store import Result, Store
-from outselect_py.research.worker import WorkerLostError, borrowed_worker
+from outselect_py.research.worker import Crew, WorkerLostError
 
 Outcome = Result | str
 """A result, or why there is none."""
@@ -69,6 +69,13 @@ class Runner:
     progress: bool | None = None
     """Show a bar. By default only on a terminal."""
 
+    def __post_init__(self) -> None:
+        as_seed(self.random_state)  # refuses a bad seed at once, and not once per table
+        if self.n_jobs == 0:
+            raise ValueError("The number of jobs cannot be 0. Give 1 or more, or -1 for all cores.")
+        if self.time_limit is not None and not self.time_limit > 0:
+            raise ValueError(f"The time limit must be above 0 seconds, not {self.time_limit}.")
+
     def run(
         self, sources: Sequence[Source], steps: Mapping[str, Step]
     ) -> Iterator[tuple[Source, dict[str, Outcome]]]:
@@ -88,17 +95,20 @@ class Runner:
         executor, lanes = self._executor()
         # Starting a process costs more than a lone table usually does.
         isolated = self.time_limit is not None or min(lanes, len(sources)) > 1
-        job = _run_isolated if isolated else _run_here
+        crew = Crew()
+        job = partial(_run_isolated, crew=None if self.client else crew) if isolated else _run_here
         running: dict[Future[dict[str, Outcome]], tuple[Source, str, dict[str, Outcome]]] = {}
+
+        def keep(table_key: str, fresh: dict[str, Outcome]) -> dict[str, Outcome]:
+            results = {n: r for n, r in fresh.items() if isinstance(r, Result)}
+            store.put({table_key + step_keys[name]: r for name, r in results.items()})
+            return fresh
 
         def collect(leave: int) -> Iterator[tuple[Source, dict[str, Outcome]]]:
             while len(running) > leave:
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     source, table_key, stored = running.pop(future)
-                    fresh = future.result()
-                    results = {n: r for n, r in fresh.items() if isinstance(r, Result)}
-                    store.put({table_key + step_keys[name]: r for name, r in results.items()})
-                    yield source, stored | fresh
+                    yield source, stored | keep(table_key, future.result())
 
         try:
             for source in sources:
@@ -112,18 +122,20 @@ class Runner:
                     for name, key in step_keys.items()
                     if (result := store.get(table_key + key))
                 }
-                if missing := {name: step for name, step in steps.items() if name not in stored}:
-                    future = executor.submit(
-                        job, source, missing, self.random_state, self.time_limit
-                    )
-                    running[future] = source, table_key, stored
-                    yield from collect(leave=2 * lanes - 1)
-                else:
+                missing = {name: step for name, step in steps.items() if name not in stored}
+                work = source, missing, self.random_state, self.time_limit
+                if not missing:
                     yield source, stored
+                elif isolated or self.client:
+                    running[executor.submit(job, *work)] = source, table_key, stored
+                    yield from collect(leave=2 * lanes - 1)
+                else:  # in this thread, which is the one that Ctrl-C reaches
+                    yield source, stored | keep(table_key, job(*work))
             yield from collect(leave=0)
         finally:
             for future in running:
                 future.cancel()
+            crew.dismiss()
             executor.shutdown(wait=False)
 
     def _executor(self) -> tuple[Executor, int]:
@@ -153,12 +165,17 @@ def _run_here(
 
 
 def _run_isolated(
-    source: Source, steps: Mapping[str, Step], seed: int, time_limit: float | None
+    source: Source,
+    steps: Mapping[str, Step],
+    seed: int,
+    time_limit: float | None,
+    crew: Crew | None,
 ) -> dict[str, Outcome]:
+    crew = crew or Crew()  # a cluster's workers cannot share the caller's
     done: dict[str, Outcome] = {}
     while pending := {name: step for name, step in steps.items() if name not in done}:
         try:
-            with borrowed_worker() as worker:
+            with crew.borrow() as worker:
                 worker.start(_outcomes, source, pending, seed)
                 worker.next_value()
                 for name in pending:

@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,10 @@ from typing import Any
 import joblib
 import numpy as np
 
+from outselect_py.research.results import has_result_columns
 from outselect_py.research.tasks import Task, derive_tasks
 from outselect_py.tables import Table, encode, read_table, split_labels
-from outselect_py.tables.frames import drop_columns, find_columns
+from outselect_py.tables.frames import drop_columns, find_columns, find_listed_columns
 
 Tables = Mapping[str, Any] | Iterable[Any] | str | PathLike[str]
 
@@ -59,7 +60,7 @@ class Source:
         """Outlier tasks from a table whose label column holds classes."""
         table = self._read()
         label = find_columns(table, self.labels)
-        features = drop_columns(table, label + find_columns(table, self.ignore))
+        features = drop_columns(table, label + find_listed_columns(table, self.ignore))
         classes = table.iloc[:, label[0]]
         return derive_tasks(
             features,
@@ -71,8 +72,12 @@ class Source:
         )
 
     def _read(self) -> Any:
-        is_file = isinstance(self.data, Path)
-        return read_table(self.data, **self.read_options) if is_file else self.data
+        if not isinstance(self.data, Path):
+            return self.data
+        table = read_table(self.data, **self.read_options)
+        if has_result_columns(table):
+            raise ValueError("This file holds the results of a study. Move it from the tables.")
+        return table
 
 
 def as_sources(tables: Tables, label: str | None = None, **options: Any) -> list[Source]:
@@ -87,6 +92,19 @@ def as_sources(tables: Tables, label: str | None = None, **options: Any) -> list
     if repeated := [name for name, count in counts.items() if count > 1]:
         raise ValueError(f"These tables are given more than once: {repeated}. Give each once.")
     return sources
+
+
+def with_families(sources: Sequence[Source], families: Mapping[str, str]) -> list[Source]:
+    """Set each table's family. A misspelt name would let a family leak across folds."""
+    names = [source.name for source in sources]
+    unknown = sorted(set(families) - set(names))
+    unlisted = [name for name in names if name not in families]
+    if unknown and unlisted:
+        raise ValueError(
+            f"The families name {unknown[:5]}, which are not among the tables, and leave out "
+            f"{unlisted[:5]}. A file's table is named without its folder and its suffix."
+        )
+    return [replace(s, family=families.get(s.name, s.family)) for s in sources]
 
 
 def _source(name: str, entry: Any, label: str | None, options: Mapping[str, Any]) -> Source:

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
 from typing import IO, Any
@@ -42,7 +43,7 @@ class Worker:
     def start(self, generator: Callable[..., Iterator[Any]], *args: Any) -> None:
         request = cloudpickle.dumps((generator, args))
         with suppress(BrokenPipeError):  # `next_value` reports a dead process
-            _send(request, self.requests)
+            _send((sys.path, request), self.requests)  # the path may have grown since the start
 
     def next_value(self, time_limit: float | None = None) -> Any:
         expired = threading.Event()
@@ -71,19 +72,42 @@ class Worker:
 _idle: SimpleQueue[Worker] = SimpleQueue()
 
 
-@contextmanager
-def borrowed_worker() -> Iterator[Worker]:
-    """Lend an idle worker or a new one. Workers are kept, because their imports take seconds."""
-    try:
-        worker = _idle.get_nowait()
-    except Empty:
-        worker = Worker()
-    try:
-        yield worker
-    except BaseException:
-        worker.close()
-        raise
-    _idle.put(worker)
+class Crew:
+    """The workers that one run has borrowed, so that an interrupted run can stop them."""
+
+    def __init__(self) -> None:
+        self._busy: set[Worker] = set()
+        self._is_dismissed = False
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def borrow(self) -> Iterator[Worker]:
+        """Lend an idle worker or a new one. Workers are kept, as their imports take seconds."""
+        with self._lock:
+            if self._is_dismissed:
+                raise CancelledError
+            try:
+                worker = _idle.get_nowait()
+            except Empty:
+                worker = Worker()
+            self._busy.add(worker)
+        is_sound = False
+        try:
+            yield worker
+            is_sound = True
+        finally:
+            with self._lock:
+                self._busy.remove(worker)
+            if is_sound and not self._is_dismissed:
+                _idle.put(worker)
+            else:
+                worker.close()
+
+    def dismiss(self) -> None:
+        with self._lock:
+            self._is_dismissed = True
+            for worker in self._busy:
+                worker.process.kill()
 
 
 @atexit.register
@@ -101,7 +125,7 @@ def serve() -> None:
     """The helper process's own loop."""
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a detector prints must not land among the replies
-    requests: SimpleQueue[bytes] = SimpleQueue()
+    requests: SimpleQueue[tuple[list[str], bytes]] = SimpleQueue()
 
     def listen() -> None:
         with suppress(EOFError, pickle.UnpicklingError), os.fdopen(os.dup(0), "rb") as stream:
@@ -111,6 +135,7 @@ def serve() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     while True:
-        generator, args = pickle.loads(requests.get())
+        sys.path[:], request = requests.get()
+        generator, args = pickle.loads(request)
         for value in generator(*args):
             _send(value, replies)

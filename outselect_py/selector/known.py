@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from outselect_py.detectors.candidates import Candidate, members_of
 from outselect_py.detectors.ensemble import combine, fit_members, member_scores, standardiser
@@ -26,6 +27,39 @@ class Evidence(NamedTuple):
     percentiles: np.ndarray
     """Each candidate's mean percentile of the known rows."""
     n_known: int
+
+
+def align_known(known_outliers: Any, X: Any) -> Any:
+    """Match a pandas Index or mask to a DataFrame's rows by label, as pandas itself would."""
+    if not isinstance(X, pd.DataFrame):
+        return known_outliers
+    if isinstance(known_outliers, pd.Index):
+        if missing := known_outliers.difference(X.index).tolist():
+            raise ValueError(
+                f"Known outliers {missing[:5]} are not in the table's index. To fit on a part of "
+                "a table, as in cross-validation, mark them with a boolean Series."
+            )
+        if X.index.isin(known_outliers).sum() > known_outliers.nunique():
+            raise ValueError("The index repeats a known outlier's label. Give a boolean mask.")
+        return X.index.isin(known_outliers)
+    if isinstance(marks := known_outliers, pd.Series) and marks.isin([0, 1]).all():
+        is_aligned = marks.index.is_unique and X.index.isin(marks.index).all()
+        return marks.reindex(X.index).to_numpy(dtype=bool) if is_aligned else marks
+    return known_outliers
+
+
+def refuse_shifted_positions(known_outliers: Any, X: Any) -> None:
+    """An estimator's parameters outlive a table, and in a fold, positions name other rows."""
+    if not (isinstance(X, pd.DataFrame) and pd.api.types.is_integer_dtype(X.index)):
+        return
+    given = np.asarray(_listed(align_known(known_outliers, X)))
+    if given.dtype.kind in "iu" and given.size != len(X):
+        rows = known_rows(given, len(X))
+        if not np.array_equal(X.index[rows], rows):
+            raise ValueError(
+                "known_outliers gives positions, but the index shows that rows were dropped or "
+                "reordered, as in cross-validation. Mark them with a boolean Series instead."
+            )
 
 
 def known_rows(known_outliers: Any, n_rows: int) -> np.ndarray:

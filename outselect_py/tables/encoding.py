@@ -12,7 +12,7 @@ from outselect_py.tables import frames, kinds, roles
 from outselect_py.tables.categories import Categories
 from outselect_py.tables.errors import TableError, counted, listing
 from outselect_py.tables.frames import Columns, Grid
-from outselect_py.tables.gaps import Ranges, survey
+from outselect_py.tables.gaps import LARGEST, SMALLEST_SPAN, Ranges, survey
 from outselect_py.tables.limits import require_enough, require_within_limits
 from outselect_py.tables.planning import EMPTY, ROW_INDEX, Coder, plan_columns
 from outselect_py.tables.reading import read_table
@@ -52,7 +52,7 @@ class Encoder:
             if position in unread:
                 note = Note(self.names[fitted], unread[position])
                 warnings.warn(str(note), stacklevel=2)
-        return values if np.isfinite(values).all() else self.ranges.fill(values)
+        return values if (abs(values) <= LARGEST).all() else self.ranges.fill(values)
 
     def _locate(self, grid: Grid) -> list[int]:
         if frames.has_names(grid):
@@ -105,14 +105,14 @@ def encode(X: Any, *, ignore: Columns = (), keep_constant: bool = False) -> Tabl
     grid = as_table(X)
     require_enough(*grid.shape)
     names, named = frames.column_names(grid), frames.has_names(grid)
-    coders, reasons = plan_columns(grid, names, frames.find_columns(grid, ignore))
+    coders, reasons = plan_columns(grid, names, frames.find_listed_columns(grid, ignore))
     if not coders:
         raise _nothing_usable(names, reasons)
 
     values, unread = _measure(grid, coders)
     origins = np.repeat(list(coders), [_width(coder) for coder in coders.values()])
     ranges, n_missing, n_infinite = survey(values)
-    constant = (ranges.low == ranges.high) & (n_infinite == 0)
+    constant = (ranges.high - ranges.low < SMALLEST_SPAN) & (n_infinite == 0)
     for column in np.flatnonzero(constant & (not keep_constant)):
         is_rarity = len(getattr(coders[origins[column]], "levels", ())) > 1
         reasons[origins[column]] = (

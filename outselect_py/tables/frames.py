@@ -77,7 +77,7 @@ def find_columns(grid: Grid, wanted: Columns) -> list[int]:
 
     Letter case matters only between names that differ in nothing else.
     """
-    keys = list(wanted) if pd.api.types.is_list_like(wanted) else [wanted]  # type: ignore[arg-type]
+    keys = _as_keys(wanted)
     if not keys:
         return []
     names = column_names(grid)
@@ -98,6 +98,19 @@ def find_columns(grid: Grid, wanted: Columns) -> list[int]:
         else:
             raise TableError(f"The table has no column {key!r}. Its columns are {listing(names)}.")
     return sorted(found)
+
+
+def find_listed_columns(grid: Grid, wanted: Columns) -> list[int]:
+    """As `find_columns`, but commas separate names, unless a column has that very name."""
+    names = set(column_names(grid))
+    parts = [
+        k.split(",") if isinstance(k, str) and k not in names else [k] for k in _as_keys(wanted)
+    ]
+    return find_columns(grid, [key for part in parts for key in part])
+
+
+def _as_keys(wanted: Columns) -> list[Any]:
+    return list(wanted) if pd.api.types.is_list_like(wanted) else [wanted]  # type: ignore[arg-type]
 
 
 def take_columns(grid: Grid, positions: Sequence[int]) -> Grid:

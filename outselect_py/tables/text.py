@@ -67,7 +67,7 @@ def distinct_levels(column: pd.Series) -> tuple[pa.Array, np.ndarray]:
     A category has one name however a reader typed it: 1, 1.0, "01", True and "yes" are all "1".
     """
     cells = as_text(column).dictionary_encode(null_encoding="encode")
-    levels = tidy(cells.dictionary)
+    levels = pc.replace_substring(tidy(cells.dictionary), "\N{NO-BREAK SPACE}", " ")
     numeric = matches(levels, PLAIN_NUMBER)
     if numeric.any():
         numeric = numeric & ~matches(levels, _TOO_LONG_FOR_A_FLOAT)

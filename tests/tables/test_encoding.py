@@ -313,3 +313,9 @@ class TestLabels:
     def test_bad_labels(self, numeric, y, message):
         with pytest.raises(TableError, match=message):
             split_labels(numeric, y)
+
+
+def test_a_no_break_space_does_not_make_a_new_level():
+    cities = ["New York", "Oslo"] * 10 + ["New\N{NO-BREAK SPACE}York"]
+    values = encode(pd.DataFrame({"city": cities})).values
+    assert_array_equal(values[-1], values[0])
