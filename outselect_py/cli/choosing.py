@@ -5,7 +5,11 @@ import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from outselect_py.cli import inputs
-from outselect_py.cli.options import add_register_argument, add_seed_argument
+from outselect_py.cli.options import (
+    add_candidates_argument,
+    add_register_argument,
+    add_seed_argument,
+)
 
 if TYPE_CHECKING:
     import numpy as np
@@ -33,12 +37,7 @@ def add_choosing_arguments(parser: argparse.ArgumentParser) -> None:
         "3,17,20-25; or a column that marks them with 1 or yes",
     )
     group.add_argument("--metric", choices=("roc_auc", "average_precision"), default="roc_auc")
-    group.add_argument(
-        "--candidates",
-        metavar="NAME",
-        action="append",
-        help="consider only this algorithm (KNN), kind (distance) or candidate; may be repeated",
-    )
+    add_candidates_argument(group, "consider only this algorithm (KNN), kind (distance) or name")
     group.add_argument("--single", action="store_true", help="one detector, never an ensemble")
     group.add_argument("--time-budget", type=float, metavar="SECONDS", help="CPU time for the fit")
     group.add_argument("--selector", metavar="FILE", help="a selector that you trained")

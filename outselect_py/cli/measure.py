@@ -4,13 +4,13 @@ import argparse
 from pathlib import Path
 
 from outselect_py.cli.options import add_output_argument, running_options
-from outselect_py.cli.studies import add_candidate_arguments, add_study_arguments, read_sources
+from outselect_py.cli.studies import add_detector_arguments, add_study_arguments, read_sources
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_study_arguments(parser)
     add_output_argument(parser, "the folder to write")
-    add_candidate_arguments(parser, "all")
+    add_detector_arguments(parser, "all")
     parser.add_argument(
         "--derive",
         type=int,

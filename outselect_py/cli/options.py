@@ -1,6 +1,7 @@
 """Arguments that several commands share."""
 
 import argparse
+import re
 import sys
 from pathlib import Path
 from pkgutil import resolve_name
@@ -15,6 +16,17 @@ def add_seed_argument(parser: Arguments) -> None:
 
 def add_output_argument(parser: Arguments, what: str, metavar: str = "OUT") -> None:
     parser.add_argument("-o", "--output", type=Path, required=True, metavar=metavar, help=what)
+
+
+def add_candidates_argument(parser: Arguments, what: str) -> None:
+    parser.add_argument(
+        "--candidates",
+        metavar="NAME",
+        action="extend",
+        # A comma inside brackets belongs to a name, as in GMM(1, core).
+        type=lambda text: [name.strip() for name in re.split(r",(?![^()]*\))", text)],
+        help=f"{what}; repeat it, or separate names with commas",
+    )
 
 
 def add_register_argument(parser: Arguments) -> None:

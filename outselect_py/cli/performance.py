@@ -4,7 +4,7 @@ import argparse
 
 from outselect_py.cli.options import add_output_argument, running_options
 from outselect_py.cli.studies import (
-    add_candidate_arguments,
+    add_detector_arguments,
     add_study_arguments,
     require_some_result,
     sources_for_output,
@@ -14,7 +14,7 @@ from outselect_py.cli.studies import (
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_study_arguments(parser)
     add_output_argument(parser, "the file to write: .csv, .tsv, .parquet or .rds")
-    add_candidate_arguments(parser, "every single detector")
+    add_detector_arguments(parser, "every single detector")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -5,7 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from outselect_py.cli.inputs import add_reading_arguments, reading_options
-from outselect_py.cli.options import add_register_argument, add_running_arguments
+from outselect_py.cli.options import (
+    add_candidates_argument,
+    add_register_argument,
+    add_running_arguments,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,13 +23,8 @@ def add_study_arguments(parser: argparse.ArgumentParser) -> None:
     add_running_arguments(parser)
 
 
-def add_candidate_arguments(parser: argparse.ArgumentParser, default: str) -> None:
-    parser.add_argument(
-        "--candidates",
-        metavar="NAME",
-        action="append",
-        help=f"such as 'KNN(k=3%%) on robust'; may be repeated (default: {default})",
-    )
+def add_detector_arguments(parser: argparse.ArgumentParser, default: str) -> None:
+    add_candidates_argument(parser, f"such as 'KNN(k=3%%) on robust' (default: {default})")
     add_register_argument(parser)
 
 

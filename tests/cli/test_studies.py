@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from outselect_py.cli.main import main
+from outselect_py.cli.main import build_parser, main
 from outselect_py.detectors.candidates import MEASURED_ON
 from outselect_py.detectors.recipes import RECIPES
 from outselect_py.research import load_results
@@ -58,6 +58,11 @@ def test_a_slip_is_named_and_costs_no_file(words, message, capsys):
     assert main(words.split()) == 1
     assert message in capsys.readouterr().err
     assert Path("features.parquet").read_text() == "earlier work"
+
+
+def test_candidates_are_split_at_commas_outside_brackets():
+    words = ["recommend", "a.csv", "--candidates", "KNN, GMM(1, core),LOF", "--candidates", "PCA"]
+    assert build_parser().parse_args(words).candidates == ["KNN", "GMM(1, core)", "LOF", "PCA"]
 
 
 def test_known_outliers_can_be_a_range(capsys):
