@@ -9,7 +9,7 @@ ROWS_PER_TILE = 256  # few enough to stay in the cache while each column is visi
 
 @kernel
 def twice_mid_ranks(ordered: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    """For each sorted row of `ordered`, the start plus the end of the ties at rising `positions`."""
+    """In each sorted row of `ordered`, the start plus the end of the ties at each position."""
     sums = np.empty((len(ordered), len(positions)), np.int64)
     for column in range(len(ordered)):
         values, start, end = ordered[column], 0, 0

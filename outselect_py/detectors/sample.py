@@ -52,8 +52,10 @@ class Sample:
         return row_keys(self.values)
 
     @cached_property
-    def first_occurrences(self) -> np.ndarray:
-        return np.flatnonzero(~pd.Index(self.keys).duplicated())
+    def distinct_rows(self) -> np.ndarray:
+        """The first of each set of rows that scaling leaves too close to tell apart."""
+        keys = row_keys(self.columns.standard(self.values).round(10))
+        return np.flatnonzero(~pd.Index(keys).duplicated())
 
     def transform(self, scaling: str) -> Transform:
         if scaling not in self._transforms:
@@ -62,7 +64,7 @@ class Sample:
 
     def obstacle(self, recipe: Recipe) -> str | None:
         """Why the recipe cannot be fitted on this table, if it cannot."""
-        if recipe.distinct and len(self.first_occurrences) < FEWEST_DISTINCT_ROWS:
+        if recipe.distinct and len(self.distinct_rows) < FEWEST_DISTINCT_ROWS:
             return f"needs at least {FEWEST_DISTINCT_ROWS} distinct rows"
         if not recipe.scores_new_rows and self.n_rows > recipe.fit_rows:
             return f"cannot score more than {recipe.fit_rows} rows"
@@ -70,7 +72,7 @@ class Sample:
 
     def rows_to_fit(self, recipe: Recipe, scaling: str) -> tuple[np.ndarray, np.ndarray]:
         """The scaled rows that the recipe is fitted on, and their keys."""
-        rows = self.first_occurrences if recipe.distinct else np.arange(len(self.values))
+        rows = self.distinct_rows if recipe.distinct else np.arange(len(self.values))
         rows = rows[: recipe.fit_rows]
         points, keys = self.transform(scaling)(self.values[rows]), self.keys[rows]
         kept = in_core(points) if recipe.core else slice(None)

@@ -111,7 +111,7 @@ def landmarks(sample: Sample, *, coreset: bool = True) -> pd.Series:
         *(_roc_auc(real, planted) for planted in np.split(scores[:, n_scored:], 2, axis=1)),
         *_agreement(real),
         [
-            1 - len(sample.first_occurrences) / len(sample.values),
+            1 - len(pd.unique(sample.keys)) / len(sample.values),
             (values == sample.columns.median).mean(),
             near[:n_scored].mean() / (far[:n_scored].mean() + 1e-6),
         ],

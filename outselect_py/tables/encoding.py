@@ -113,6 +113,8 @@ def encode(X: Any, *, ignore: Columns = (), keep_constant: bool = False) -> Tabl
     origins = np.repeat(list(coders), [_width(coder) for coder in coders.values()])
     ranges, n_missing, n_infinite = survey(values)
     constant = (ranges.high - ranges.low < SMALLEST_SPAN) & (n_infinite == 0)
+    for column in np.flatnonzero(n_infinite == len(values)):
+        constant[column] = np.ptp(np.sign(values[:, column])) == 0
     for column in np.flatnonzero(constant & (not keep_constant)):
         is_rarity = len(getattr(coders[origins[column]], "levels", ())) > 1
         reasons[origins[column]] = (

@@ -6,7 +6,12 @@ import numpy as np
 
 _MEDIAN_SAMPLE = 255
 _FOLDED_WIDTH = 512
-_LARGEST = np.finfo(float).max
+
+LARGEST = 1e305
+"""Beyond this a number counts as infinite: it is a marker, and its differences would overflow."""
+
+SMALLEST_SPAN = 1e-305
+"""A column that varies by less counts as constant, since its spread would underflow."""
 
 
 @dataclass(frozen=True)
@@ -22,15 +27,13 @@ class Ranges:
 
     def fill(self, values: np.ndarray) -> np.ndarray:
         """A copy in which a missing cell is typical and an infinite one lies beyond the rest."""
-        with np.errstate(over="ignore"):
-            span = self.high - self.low
-            span = np.where(span > 0, span, np.where(self.high == 0, 1, np.abs(self.high)))
-            below = np.maximum(self.low - span, -_LARGEST)
-            above = np.minimum(self.high + span, _LARGEST)
+        span = self.high - self.low
+        span = np.where(span >= SMALLEST_SPAN, span, abs(self.high))
+        span[span < SMALLEST_SPAN] = 1
         filled = values.copy()
         np.copyto(filled, self.middle, where=np.isnan(values))
-        np.copyto(filled, below, where=values == -np.inf)
-        np.copyto(filled, above, where=values == np.inf)
+        np.copyto(filled, self.low - span, where=values < -LARGEST)
+        np.copyto(filled, self.high + span, where=values > LARGEST)
         return filled
 
 
@@ -40,10 +43,10 @@ def survey(values: np.ndarray) -> tuple[Ranges, np.ndarray, np.ndarray]:
     # A complete column needs its middle only for gaps in later rows, so a sample will do.
     middle = _lower_median(values[:: len(values) // _MEDIAN_SAMPLE + 1])
     n_missing, n_infinite = np.zeros((2, values.shape[1]), dtype=int)
-    for column in np.flatnonzero(~(np.isfinite(low) & np.isfinite(high))):
+    for column in np.flatnonzero(~((low >= -LARGEST) & (high <= LARGEST))):
         cells = np.ascontiguousarray(values[:, column])
-        finite = cells[np.isfinite(cells)]
-        n_infinite[column] = np.isinf(cells).sum()
+        finite = cells[abs(cells) <= LARGEST]
+        n_infinite[column] = (abs(cells) > LARGEST).sum()
         n_missing[column] = len(cells) - len(finite) - n_infinite[column]
         finite = finite if finite.size else np.zeros(1)
         low[column], high[column] = finite.min(), finite.max()

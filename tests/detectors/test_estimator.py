@@ -155,6 +155,19 @@ def test_one_odd_row_among_many_equal_ones():
     assert np.flatnonzero(AutoDetector().fit(X).labels_).tolist() == [41_234]
 
 
+def test_the_largest_floats_count_as_infinite(planted):
+    X, _ = planted
+    X[[50, 60], 0] = np.finfo(float).min, np.finfo(float).max
+    scores = AutoDetector().fit(X).decision_scores_
+    X[[50, 60], 0] = -np.inf, np.inf
+    np.testing.assert_array_equal(scores, AutoDetector().fit(X).decision_scores_)
+
+
+def test_columns_without_real_variation_are_constant():
+    with pytest.raises(TableError, match="constant"):
+        AutoDetector().fit(np.tile([[np.inf, 0.0], [np.inf, 5e-324]], (10, 1)))
+
+
 CELLS = [
     st.floats(),
     st.floats(-1, 1) | st.none(),
