@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> None:
     else:
         families = _read_families(args.families) if args.families else {}
         tables = with_families(read_sources(args), families)
-        if args.derive:
+        if args.derive is not None:
             tables = [task for s in tables for task in s.derived_tasks(args.derive, args.seed)]
     data = build_metadataset(tables, args.candidates, **running_options(args))
     data.save(args.output)

@@ -60,6 +60,8 @@ def derive_tasks(
 
     Outliers are `clustered` when they come from one class, and `scattered` when from several.
     """
+    if count < 1:
+        raise ValueError(f"The number of tasks to derive must be 1 or more, not {count}.")
     rng = _generator(name, random_state)
     X = as_table(X)
     codes = pd.factorize(pd.Series(np.ravel(classes)), sort=True)[0]  # -1 where a class is missing

@@ -49,6 +49,7 @@ def test_results_among_the_tables_are_not_taken_for_one(capsys):
         ("measure tables --label bad -o .", "would replace"),
         ("measure tables --label bad -o tables", "also an input"),
         ("measure tables --label bad -o study --families families.csv", "not among the tables"),
+        ("measure tables --label bad -o study --derive 0", "1 or more"),
         ("recommend tables/a.csv --known-outliers 9-3", "a range is written"),
     ],
 )
