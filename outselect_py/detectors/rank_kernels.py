@@ -43,8 +43,8 @@ def interpolate_columns(points: np.ndarray, knots: np.ndarray, scores: np.ndarra
             for row, value in enumerate(values):
                 if at[0] < value < at[last]:
                     low = np.int64(below[row])
-                    slope = (to[low + 1] - to[low]) / (at[low + 1] - at[low])
-                    result[first_row + row, column] = to[low] + slope * (value - at[low])
+                    share = (value - at[low]) / (at[low + 1] - at[low])
+                    result[first_row + row, column] = to[low] + share * (to[low + 1] - to[low])
                 else:
                     end = 0 if value <= at[0] else last
                     result[first_row + row, column] = to[end] + np.arcsinh(value - at[end])
