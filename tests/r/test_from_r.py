@@ -60,6 +60,9 @@ def test_what_cannot_be_exported(tmp_path, features, name, message):
 
 
 def test_the_documented_reticulate_example(rscript, monkeypatch, tmp_path):
+    is_old = rscript("cat(packageVersion('reticulate') < '1.29')", needs="reticulate") == ["TRUE"]
+    if is_old and sys.version_info >= (3, 12):
+        pytest.skip("this reticulate needs the imp module, which Python 3.12 removed")
     page = (Path(__file__).parents[2] / "docs" / "r.md").read_text(encoding="utf-8")
     [example] = re.findall(r"```r\n(library\(reticulate\).*?)```", page, flags=re.DOTALL)
     script = tmp_path / "example.R"

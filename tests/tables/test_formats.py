@@ -2,7 +2,6 @@ import argparse
 import shutil
 import subprocess
 
-import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -31,7 +30,7 @@ def arguments(*words):
 
 
 def save_hdf5_mat(path, **arrays):
-    with h5py.File(path, "w", userblock_size=512) as file:
+    with pytest.importorskip("h5py").File(path, "w", userblock_size=512) as file:
         for name, array in arrays.items():
             file[name] = np.atleast_2d(array.T)
     with path.open("r+b") as stream:
