@@ -71,9 +71,10 @@ def start_r() -> Any:
     if not Path(home, "library", "base").is_dir():
         raise RSetupError(f"R was not found in {home}, where R_HOME points. {_GET_R}")
     try:
-        from rpy2 import rinterface
+        with _library_path_kept():
+            from rpy2 import rinterface
 
-        rinterface.initr()
+            rinterface.initr()
     except Exception as error:  # a mismatched rpy2 fails in many ways, some of them cffi's own
         raise RSetupError(
             f"rpy2 cannot start the R in {home}: {error}. Install an rpy2 that suits this R. For "
@@ -81,6 +82,18 @@ def start_r() -> Any:
             "`pip install rpy2==3.5.17`."
         ) from error
     return rinterface
+
+
+@contextmanager
+def _library_path_kept() -> Iterator[None]:
+    """rpy2 puts R's libraries first, so later Python processes could load another libpython."""
+    before = os.environ.get("LD_LIBRARY_PATH")
+    try:
+        yield
+    finally:
+        os.environ.pop("LD_LIBRARY_PATH", None)
+        if before is not None:
+            os.environ["LD_LIBRARY_PATH"] = before
 
 
 @contextmanager

@@ -129,6 +129,16 @@ def test_importing_the_bridge_does_not_import_rpy2():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+def test_starting_r_leaves_the_library_path_of_child_processes_alone(r):
+    code = """import subprocess
+from outselect_py.r.session import start_r
+show = ["sh", "-c", "echo $LD_LIBRARY_PATH"]
+before = subprocess.check_output(show)
+start_r()
+assert subprocess.check_output(show) == before"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 def test_missing_rpy2(monkeypatch):
     monkeypatch.setitem(sys.modules, "rpy2", None)
     with pytest.raises(RSetupError, match=r"needs rpy2.*pip install"):
