@@ -166,7 +166,7 @@ class ODM(BaseEstimator):
                 raise ValueError("the names do not match the columns")
             return model._restore(coreset, radius, names)
         except (KeyError, TypeError, ValueError) as error:
-            raise _storage.damaged(path) from error
+            raise _storage.FORMAT.damaged(path) from error
 
     def _check_parameters(self) -> None:
         if self.radius is not None:

@@ -1,10 +1,8 @@
 """The file of a coreset: a NumPy archive of plain arrays, with a JSON manifest."""
 
-import json
 import os
 import tempfile
-import zipfile
-import zlib
+from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -12,59 +10,31 @@ from typing import Any
 import numpy as np
 
 from odm._coreset import Coreset
+from odm.archive import ArchiveFormat
 
-FORMAT = "odm-coreset"
-VERSION = 1
+FORMAT = ArchiveFormat("odm-coreset", 1, "coreset", "Write it again with ODM.save.")
 PathLike = str | os.PathLike[str]
-
-# What NumPy, zipfile and json raise on bytes that are not what they expect.
-_DAMAGE = (
-    AttributeError,
-    EOFError,
-    LookupError,
-    OSError,
-    RuntimeError,
-    TypeError,
-    ValueError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
 
 
 def write(path: PathLike, coreset: Coreset, details: dict[str, Any]) -> None:
     """Replace `path` in one step, so that a failure leaves the old file whole."""
-    manifest = {"format": FORMAT, "version": VERSION, **details}
-    text = json.dumps(manifest, default=lambda number: number.item())
-    arrays: dict[str, Any] = {"manifest": np.frombuffer(text.encode(), np.uint8)}
-    arrays |= coreset.arrays()
-    path = Path(path)
+    entries, path = FORMAT.pack(coreset.arrays(), details), Path(path)
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         draft = Path(folder, "coreset.npz")
-        np.savez(draft, **arrays)
+        np.savez(draft, **entries)
         draft.replace(path)
 
 
 def read(path: PathLike) -> tuple[Coreset, dict[str, Any]]:
-    with Path(path).open("rb") as file:
-        try:
-            archive = np.load(file, allow_pickle=False)
-            manifest = json.loads(archive["manifest"].tobytes())
-            if manifest["format"] != FORMAT:
-                raise ValueError("another format")
-            if manifest["version"] <= VERSION:
-                coreset = Coreset(*(archive[field.name] for field in fields(Coreset)))
-                _check(coreset)
-                return coreset, manifest
-        except _DAMAGE as error:
-            raise damaged(path) from error
-    raise ValueError(
-        f"{path} has coreset format {manifest['version']}, and this release reads up to "
-        f"{VERSION}. Upgrade outselect-py."
-    )
+    return FORMAT.read(Path(path), _unpack)
 
 
-def damaged(path: PathLike) -> ValueError:
-    return ValueError(f"{path} is damaged, or is not a coreset. Write it again with ODM.save.")
+def _unpack(
+    arrays: Mapping[str, np.ndarray], manifest: dict[str, Any]
+) -> tuple[Coreset, dict[str, Any]]:
+    coreset = Coreset(*(arrays[field.name] for field in fields(Coreset)))
+    _check(coreset)
+    return coreset, manifest
 
 
 def _check(coreset: Coreset) -> None:

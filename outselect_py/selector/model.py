@@ -1,8 +1,6 @@
 """The trained selector: plain arrays that turn a table's description into expected performance."""
 
-import json
-import zipfile
-import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
@@ -12,18 +10,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from odm.archive import ArchiveFormat
 from outselect_py.detectors.candidates import BASELINE
 from outselect_py.tables import atomic_path
 
-FORMAT = "outselect-selector"
-VERSION = 1
+FORMAT = ArchiveFormat("outselect-selector", 1, "selector", "Train and save it again.")
 SHIPPED = Path(__file__).with_name("selector.npz")
 METRICS = ("roc_auc", "average_precision")
 COVERAGE = 0.9
-
-# What NumPy, zipfile and json raise on bytes that are not what they expect.
-_DAMAGE = (EOFError, LookupError, OSError, RuntimeError, TypeError, ValueError)
-_DAMAGE_TO_ARCHIVE = (AttributeError, zipfile.BadZipFile, zlib.error)
 
 
 def percentiles(description: np.ndarray, knots: np.ndarray) -> np.ndarray:
@@ -97,31 +91,20 @@ class Selector:
     def save(self, path: str | Path) -> None:
         """Write a NumPy archive of plain arrays and a JSON manifest."""
         parts = {field.name: getattr(self, field.name) for field in fields(self)}
-        arrays: dict[str, Any] = {k: v for k, v in parts.items() if isinstance(v, np.ndarray)}
+        arrays = {k: v for k, v in parts.items() if isinstance(v, np.ndarray)}
         plain = {name: value for name, value in parts.items() if name not in arrays}
-        manifest = json.dumps({"format": FORMAT, "version": VERSION, **plain})
         with atomic_path(Path(path)) as draft, draft.open("wb") as file:
-            np.savez_compressed(file, manifest=np.frombuffer(manifest.encode(), np.uint8), **arrays)
+            np.savez_compressed(file, **FORMAT.pack(arrays, plain))
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Read what `save` wrote. Nothing in the file is executed."""
-        with Path(path).open("rb") as file:
-            try:
-                parts = dict(np.load(file, allow_pickle=False).items())
-                parts |= json.loads(parts["manifest"].tobytes())
-                if parts["format"] != FORMAT:
-                    raise ValueError("another format")
-                if parts["version"] <= VERSION:
-                    return cls(**{field.name: parts[field.name] for field in fields(cls)})
-            except _DAMAGE + _DAMAGE_TO_ARCHIVE as error:
-                raise ValueError(
-                    f"{path} is damaged, or is not a selector. Train and save it again."
-                ) from error
-        raise ValueError(
-            f"{path} has selector format {parts['version']}, and this release reads up to "
-            f"{VERSION}. Upgrade outselect-py."
-        )
+        return FORMAT.read(Path(path), cls._unpack)
+
+    @classmethod
+    def _unpack(cls, arrays: Mapping[str, np.ndarray], manifest: dict[str, Any]) -> Self:
+        parts: dict[str, Any] = {**arrays, **manifest}
+        return cls(**{field.name: parts[field.name] for field in fields(cls)})
 
     def __post_init__(self) -> None:
         m, f, c = len(METRICS), len(self.features), len(self.candidates)
