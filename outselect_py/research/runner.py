@@ -70,7 +70,8 @@ class Runner:
     """Show a bar. By default only on a terminal."""
 
     def __post_init__(self) -> None:
-        as_seed(self.random_state)  # refuses a bad seed at once, and not once per table
+        # Settled here, so that a bad seed is refused once, and results record the one in use.
+        object.__setattr__(self, "random_state", as_seed(self.random_state))
         if self.n_jobs == 0:
             raise ValueError("The number of jobs cannot be 0. Give 1 or more, or -1 for all cores.")
         if self.time_limit is not None and not self.time_limit > 0:

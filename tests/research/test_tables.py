@@ -191,3 +191,9 @@ def test_a_newer_result_format_is_refused(tables, tmp_path):
 def test_wrong_settings_are_refused_at_once(tables, wrong):
     with pytest.raises(ValueError, match=next(iter(wrong))):
         feature_table(tables, **wrong)
+
+
+def test_an_unseeded_run_records_the_seed_that_it_used(tables, tmp_path):
+    table = feature_table(tables, groups="simple", random_state=None, n_jobs=1)
+    save_results(table, tmp_path / "f.csv")
+    assert load_results(tmp_path / "f.csv").attrs["seed"] == table.attrs["seed"] >= 0
