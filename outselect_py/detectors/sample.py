@@ -44,7 +44,7 @@ class Sample:
         rng = np.random.default_rng(seed)
         self.rows = rng.choice(len(values), min(len(values), size), replace=False)
         self.values = values[self.rows]
-        self.columns = Columns(values, self.values[:SAMPLE_ROWS])
+        self.columns = Columns(values, self.values)
         self._transforms: dict[str, Transform] = {}
 
     @cached_property
@@ -53,8 +53,17 @@ class Sample:
 
     @cached_property
     def distinct_rows(self) -> np.ndarray:
+        return self._distinct_among(self.values)
+
+    @cached_property
+    def has_enough_distinct_rows(self) -> bool:
+        # Every recommendation asks this, and the first few rows nearly always settle it.
+        head = self._distinct_among(self.values[: 10 * FEWEST_DISTINCT_ROWS])
+        return len(head) >= FEWEST_DISTINCT_ROWS or len(self.distinct_rows) >= FEWEST_DISTINCT_ROWS
+
+    def _distinct_among(self, values: np.ndarray) -> np.ndarray:
         """The first of each set of rows that scaling leaves too close to tell apart."""
-        keys = row_keys(self.columns.standard(self.values).round(10))
+        keys = row_keys(self.columns.standard(values).round(10))
         return np.flatnonzero(~pd.Index(keys).duplicated())
 
     def transform(self, scaling: str) -> Transform:
@@ -64,7 +73,7 @@ class Sample:
 
     def obstacle(self, recipe: Recipe) -> str | None:
         """Why the recipe cannot be fitted on this table, if it cannot."""
-        if recipe.distinct and len(self.distinct_rows) < FEWEST_DISTINCT_ROWS:
+        if recipe.distinct and not self.has_enough_distinct_rows:
             return f"needs at least {FEWEST_DISTINCT_ROWS} distinct rows"
         if not recipe.scores_new_rows and self.n_rows > recipe.fit_rows:
             return f"cannot score more than {recipe.fit_rows} rows"
