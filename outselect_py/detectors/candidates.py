@@ -95,6 +95,11 @@ def as_candidate(name: str | Candidate) -> Candidate:
     return Candidate(tuple(_member(part) for part in name.split(" + ")))
 
 
+def is_single(name: str) -> bool:
+    """Whether a name is that of one detector, and not of an ensemble."""
+    return " + " not in name
+
+
 def as_candidates(names: str | Iterable[str]) -> list[Candidate]:
     """Read one name or many, keeping each once."""
     candidates = [as_candidate(name) for name in ([names] if isinstance(names, str) else names)]

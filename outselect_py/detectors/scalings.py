@@ -35,9 +35,8 @@ class Columns:
 
     def __init__(self, values: np.ndarray, sample: np.ndarray) -> None:
         self.sample = sample
-        self.low, self.high = values.min(axis=0), values.max(axis=0)
-        half_range = self.high / 2 - self.low / 2
-        self.half_range = np.where(half_range > 0, half_range, 1.0)
+        self.low, high = values.min(axis=0), values.max(axis=0)
+        self.span = np.where(high > self.low, high - self.low, 1.0)
 
     @cached_property
     def ordered(self) -> np.ndarray:
@@ -59,12 +58,12 @@ class Columns:
     @cached_property
     def standard(self) -> Affine:
         # Moments are taken in units of the range, where squares cannot overflow or vanish.
-        unit = (self.sample - self.median) / self.half_range
+        unit = (self.sample - self.median) / self.span
         deviation = unit.std(axis=0)
         # A column that varies only outside the sample counts as if one sampled row differed.
-        deviation[deviation == 0] = 2 / np.sqrt(len(unit))
-        mean = self.median + unit.mean(axis=0) * self.half_range
-        return Affine(mean, deviation * self.half_range)
+        deviation[deviation == 0] = 1 / np.sqrt(len(unit))
+        mean = self.median + unit.mean(axis=0) * self.span
+        return Affine(mean, deviation * self.span)
 
     @cached_property
     def normal_knots(self) -> tuple[np.ndarray, np.ndarray]:
@@ -89,7 +88,7 @@ def standard(columns: Columns) -> Affine:
 
 def minmax(columns: Columns) -> Affine:
     """The range 0 to 1."""
-    return Affine(columns.low, 2 * columns.half_range)
+    return Affine(columns.low, columns.span)
 
 
 def robust(columns: Columns) -> Affine:

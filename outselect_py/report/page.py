@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from sklearn.base import clone
 
 from outselect_py.detectors import TableDetector
-from outselect_py.detectors.candidates import BASELINE, as_candidate
+from outselect_py.detectors.candidates import BASELINE, as_candidate, is_single
 from outselect_py.detectors.sample import as_seed
 from outselect_py.report.origin import Origin, locate_rows, python_code, shell_code
 from outselect_py.report.pictures import place_table, score_picture
@@ -102,8 +102,8 @@ def _ranking_rows(ranking: pd.DataFrame) -> list[dict[str, Any]]:
     ends = ranking[["gain_low", "expected_gain", "gain_high"]].assign(zero=0.0)
     low, high = ends.min(axis=None), ends.max(axis=None)
     bars = (ends - low) / (high - low) * 100 if high > low else ends + 50
-    is_single = ~ranking.index.str.contains(" + ", regex=False)
-    is_featured = (ranking.index == BASELINE) | (is_single & (is_single.cumsum() == 1))
+    first_single = next(filter(is_single, ranking.index), None)
+    is_featured = ranking.index.isin([BASELINE, first_single])
     rows = ranking.assign(rank=range(1, len(ranking) + 1), bar=bars.round(1).to_dict("records"))
     rows["is_shown"] = is_featured | (rows["rank"] <= LEADERS)
     return rows.reset_index().to_dict("records")

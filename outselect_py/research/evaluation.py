@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 from scipy import stats
 
-from outselect_py.detectors.candidates import BASELINE, as_candidate
+from outselect_py.detectors.candidates import BASELINE, as_candidate, is_single
 from outselect_py.research.forests import GoodnessForests
 from outselect_py.research.metadataset import MetaDataset
 from outselect_py.research.training import (
@@ -98,9 +98,7 @@ def cross_validate(
                 selector, features, "average_precision"
             ),
             "Best fixed candidate": usual.idxmax(),
-            "Best fixed single detector": usual[
-                ~usual.index.str.contains(" + ", regex=False)
-            ].idxmax(),
+            "Best fixed single detector": usual[list(filter(is_single, usual.index))].idxmax(),
             "Isolation Forest, as measured here": BASELINE,
         }
         if forests:

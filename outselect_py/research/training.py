@@ -13,8 +13,6 @@ from outselect_py.research.ridge import Fit, tuned_ridge
 from outselect_py.selector.description import descriptors
 from outselect_py.selector.model import COVERAGE, METRICS, Selector, beyond, cost_terms, percentiles
 
-# Each kind's share of the weight. Real anomalies count most, but have the fewest families.
-KIND_SHARES = {"native": 1.0, "resampled": 1.0, "derived": 1.0}
 KNOTS = 49
 CLIP = 0.05  # a difference in performance beyond this says little more about which is better
 FOLDS = 5
@@ -60,7 +58,8 @@ def train_selector(
     spread = _fit_on_groups(np.log(abs(gain_errors).mean(axis=(0, 2)) + 0.01)[:, None], *fitting)
     used = np.isin(group_of, group_of[slopes.any(axis=(0, 2)) | spread.slopes.any(axis=1)])
     bounds = [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2]
-    intervals = _quantile(gain_errors / np.exp(spread.held_out), bounds, weight, axis=1)
+    unit_errors = gain_errors / np.exp(spread.held_out)
+    intervals = np.quantile(unit_errors, bounds, axis=1, weights=weight, method="inverted_cdf")
     residuals -= (weight @ residuals)[:, None]
     strangeness = (scores[:, used] ** 2).sum(axis=1) / max(1, used.sum())
     return Selector(
@@ -99,11 +98,11 @@ def recommendable(data: MetaDataset) -> list[str]:
 
 
 def task_weights(tasks: pd.DataFrame) -> np.ndarray:
-    """Weights that sum to 1, and give each family of a kind an equal say."""
-    kind = tasks["kind"].where(tasks["kind"].isin(KIND_SHARES), "derived")
+    """Weights that sum to 1. Each kind has an equal say, and so has each family within a kind."""
+    kind = tasks["kind"].where(tasks["kind"].isin(["native", "resampled"]), "derived")
     family = tasks["family"]
     siblings = family.groupby([kind, family]).transform("size")
-    weight = kind.map(KIND_SHARES) / family.groupby(kind).transform("nunique") / siblings
+    weight = 1 / family.groupby(kind).transform("nunique") / siblings
     return (weight / weight.sum()).to_numpy(dtype=float)
 
 
@@ -167,10 +166,6 @@ def _filled(performance: pd.DataFrame) -> np.ndarray:
     """A candidate that failed on a task counts as the worst there."""
     values = performance.to_numpy(dtype=float)
     return np.where(np.isnan(values), performance.min(axis=1).fillna(0).to_numpy()[:, None], values)
-
-
-def _quantile(values: np.ndarray, shares: list[float], weight: np.ndarray, axis: int) -> np.ndarray:
-    return np.quantile(values, shares, axis=axis, weights=weight, method="inverted_cdf")
 
 
 def _earn_a_place(performance: np.ndarray, weight: np.ndarray, names: list[str]) -> list[int]:

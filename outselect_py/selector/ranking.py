@@ -7,7 +7,7 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from outselect_py.detectors.candidates import as_candidate
+from outselect_py.detectors.candidates import as_candidate, is_single
 from outselect_py.detectors.recipes import Recipe
 from outselect_py.detectors.sample import Sample
 from outselect_py.selector import known
@@ -125,7 +125,7 @@ def _wanted(selector: Selector, wishes: Wishes) -> list[str]:
         names = _matching(selector, wishes.candidates)
     else:  # a narrower wish widens the search, since the pool was pruned without it
         names = selector.candidates if wishes.single or wishes.time_budget else selector.pool
-    if wishes.single and not (names := [name for name in names if " + " not in name]):
+    if wishes.single and not (names := list(filter(is_single, names))):
         raise ValueError("Only ensembles were named, yet a single detector was asked for.")
     return list(names)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from outselect_py.detectors.candidates import is_single
 from outselect_py.research.analyses.mixed import MixedModel, fit_mixed_model
 from outselect_py.research.analyses.ranks import RankTest, rank_test
 from outselect_py.research.analyses.study import Measured, as_study, measured_names
@@ -76,7 +77,7 @@ def _scalings_by_detector(candidates: Iterable[str]) -> dict[str, list[str]]:
     measured: dict[str, list[str]] = {}
     for name in candidates:
         detector, _, scaling = name.partition(" on ")
-        if scaling and " + " not in name:
+        if scaling and is_single(name):
             measured.setdefault(detector, []).append(scaling)
     return measured
 

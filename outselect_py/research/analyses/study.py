@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from outselect_py.detectors.candidates import is_single
 from outselect_py.research.metadataset import MetaDataset
 from outselect_py.tables.errors import listing
 
@@ -29,7 +30,7 @@ class Study:
 
     def single_detectors(self) -> "Study":
         """Without the ensembles, which repeat their members, unless there is nothing else."""
-        singles = [name for name in self.performance if " + " not in name]
+        singles = [name for name in self.performance if is_single(str(name))]
         return replace(self, performance=self.performance[singles]) if singles else self
 
     def __repr__(self) -> str:
