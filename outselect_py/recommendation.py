@@ -15,8 +15,8 @@ from outselect_py.selector.explanation import describe_candidate, explain_verdic
 from outselect_py.selector.known import align_known, at_most, known_rows, refuse_shifted_positions
 from outselect_py.selector.model import Selector, as_selector
 from outselect_py.selector.ranking import Verdict, Wishes, rank_candidates
-from outselect_py.tables import Note, Table, as_table, encode
-from outselect_py.tables.frames import Grid
+from outselect_py.tables import Note, Table, encode
+from outselect_py.tables.frames import Columns, Grid
 
 LINE_WIDTH = 96
 SHOWN_NOTES = 20
@@ -26,15 +26,16 @@ class Recommendation:
     """The pick for one table, with the ranking and the reasons behind it."""
 
     def __init__(
-        self, X: Grid, verdict: Verdict, notes: tuple[Note, ...], seed: int, examples: Any
+        self, table: Table, verdict: Verdict, seed: int, examples: Any, ignore: Columns
     ) -> None:
         self.verdict = verdict
-        self.notes = notes
+        self.notes = table.notes
         """What was done to which input column."""
         self.seed = seed
         self.examples = examples
-        """The rows of the known outliers, or None."""
-        self._X: Grid | None = X
+        """The known outliers' cells in the columns that are scored, or None."""
+        self.ignore = ignore
+        self._X: Grid | None = table.grid
 
     @property
     def name(self) -> str:
@@ -62,7 +63,7 @@ class Recommendation:
         # A registered detector travels with the object, so that it unpickles anywhere.
         is_custom = any(member.recipe.kind == "custom" for member in candidate.members)
         chosen = candidate if is_custom else candidate.name
-        return TableDetector(chosen, contamination, self.seed, self.examples)
+        return TableDetector(chosen, contamination, self.seed, self.examples, self.ignore)
 
     def explain(self) -> str:
         """Why this pick, and how far to trust it, in plain words."""
@@ -105,6 +106,7 @@ def recommend_detector(
     metric: str = "roc_auc",
     random_state: Seed = 0,
     *,
+    ignore: Columns = None,
     candidates: str | Iterable[str] | None = None,
     single: bool = False,
     time_budget: float | None = None,
@@ -119,16 +121,15 @@ def recommend_detector(
         A pandas Index or boolean Series is matched to a DataFrame's rows by label.
     metric : "roc_auc", or "average_precision" if mostly the top of the list matters.
     random_state : seeds the sample of rows and the detectors.
+    ignore : columns to leave out, by name or position.
     candidates : consider only these: algorithms ("KNN"), kinds ("distance") or full names.
     single : recommend one detector, never an ensemble.
     time_budget : the estimated CPU seconds that fitting the pick on `X` may take.
     selector : your own `Selector`, or its file, in place of the one that ships.
     """
     wishes = Wishes(metric, candidates, single, time_budget)
-    X = as_table(X)
-    table = encode(X)
-    sample = Sample(table.values, as_seed(random_state))
-    return _recommend(X, table, sample, known_outliers, wishes, selector)
+    sample = Sample(encode(X, ignore=ignore), as_seed(random_state))
+    return _recommend(sample, known_outliers, wishes, selector, ignore)
 
 
 class AutoDetector(RawTableDetector):
@@ -143,6 +144,7 @@ class AutoDetector(RawTableDetector):
         contamination: float | None = None,
         *,
         known_outliers: Any = None,
+        ignore: Columns = None,
         metric: str = "roc_auc",
         candidates: str | Iterable[str] | None = None,
         single: bool = False,
@@ -152,6 +154,7 @@ class AutoDetector(RawTableDetector):
     ) -> None:
         self.contamination = contamination
         self.known_outliers = known_outliers
+        self.ignore = ignore
         self.metric = metric
         self.candidates = candidates
         self.single = single
@@ -159,27 +162,27 @@ class AutoDetector(RawTableDetector):
         self.selector = selector
         self.random_state = random_state
 
-    def _pick(self, X: Grid, table: Table, sample: Sample) -> tuple[Candidate, Any]:
-        refuse_shifted_positions(self.known_outliers, X)
+    def _pick(self, sample: Sample) -> tuple[Candidate, Any]:
+        refuse_shifted_positions(self.known_outliers, sample.table.grid)
         wishes = Wishes(self.metric, self.candidates, self.single, self.time_budget)
-        pick = _recommend(X, table, sample, self.known_outliers, wishes, self.selector)
+        pick = _recommend(sample, self.known_outliers, wishes, self.selector, self.ignore)
         pick._X = None  # a fitted detector should not carry its whole table around
         self.recommendation_ = pick
         return as_candidate(pick.name), pick.examples
 
 
 def _recommend(
-    X: Grid,
-    table: Table,
     sample: Sample,
     known_outliers: Any,
     wishes: Wishes,
     selector: Selector | str | Path | None,
+    ignore: Columns,
 ) -> Recommendation:
-    known = at_most(known_rows(align_known(known_outliers, X), len(X)), sample.seed)
-    verdict = rank_candidates(as_selector(selector), table.values, sample, known, wishes)
-    examples = X.take(known, axis=0) if len(known) else None
-    return Recommendation(X, verdict, table.notes, sample.seed, examples)
+    table = sample.table
+    known = at_most(known_rows(align_known(known_outliers, table.grid), len(table)), sample.seed)
+    verdict = rank_candidates(as_selector(selector), sample.all_values, sample, known, wishes)
+    examples = table.encoder.needed(table.take(known)) if len(known) else None
+    return Recommendation(table, verdict, sample.seed, examples, ignore)
 
 
 def format_notes(notes: tuple[Note, ...]) -> str:

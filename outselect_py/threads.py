@@ -1,6 +1,7 @@
 """Share work between threads without letting their number change a result."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -50,6 +51,7 @@ def _serial_openmp() -> AbstractContextManager[object]:
 
 
 _controller = cache(ThreadpoolController)
+_LIBRARIES = r"(pyod|sklearn|scipy|numpy|outselect_py\.detectors)\b"
 _lock = Lock()
 _limit = ExitStack()
 _users = 0
@@ -57,11 +59,16 @@ _users = 0
 
 @contextmanager
 def serial_libraries() -> Iterator[None]:
-    """Keep BLAS and OpenMP on one thread: theirs slow small products and change rounding."""
+    """Keep BLAS and OpenMP on one thread: theirs slow small products and change rounding.
+
+    Also hide the detectors' warnings, which concern settings that the user did not choose.
+    """
     global _users
-    with _lock:  # The limit is process-wide, so the last of several callers lifts it.
+    with _lock:  # Both are process-wide, so the last of several callers restores them.
         if not _users:
             _limit.enter_context(_controller().select(user_api="blas").limit(limits=1))
+            _limit.enter_context(warnings.catch_warnings())
+            warnings.filterwarnings("ignore", module=_LIBRARIES)
         _users += 1
     try:
         with _serial_openmp():

@@ -195,7 +195,7 @@ def _describe(space: "InstanceSpace", study: "Study", args: argparse.Namespace) 
             sources, definition=made["definition"], random_state=made["seed"], n_jobs=1
         )
     names = space.loadings.index.tolist()
-    rows = {s.name: describe_sample(Sample(s.load()[0].values, 0), names) for s in sources}
+    rows = {s.name: describe_sample(Sample(s.load()[0], 0), names) for s in sources}
     return pd.DataFrame(rows).T
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
 
-    from outselect_py.tables import Encoder
+    from outselect_py.tables import Table
 
 _METADATA: dict[str, str | int] = {"format": "odm-coreset-table", "version": 1}
 
@@ -77,7 +77,7 @@ def run(args: argparse.Namespace) -> None:
         scaler = MinMaxScaler() if args.scaling == "minmax" else StandardScaler()
         values = scaler.fit_transform(values)
 
-    cells = _cells_as_encoded(loaded.features.reset_index(drop=True), table.encoder)
+    cells = _cells_as_encoded(table)
     classes = np.zeros(len(cells), int)
     if loaded.labels is not None:
         labels = loaded.labels.reset_index(drop=True)
@@ -91,22 +91,23 @@ def run(args: argparse.Namespace) -> None:
     print(f"{len(result):,} observers for {covered:,} of {len(cells):,} rows.", file=sys.stderr)
 
 
-def _cells_as_encoded(features: "pd.DataFrame", encoder: "Encoder") -> "pd.DataFrame":
+def _cells_as_encoded(table: "Table") -> "pd.DataFrame":
     """The columns in use, typed as the encoder saw them: a stray word is a gap among numbers."""
     import pandas as pd
 
-    from outselect_py.tables.categories import Categories
+    from outselect_py.tables.frames import columns_at
 
     columns = {}
-    for position, coder in encoder.coders.items():
-        column = features.iloc[:, position]
-        if isinstance(coder, Categories) or column.dtype.kind == "b":
+    for c in dict.fromkeys(table.encoder.origins.tolist()):
+        name, position, coder, *_ = table.encoder.columns[c]
+        column = columns_at(table.grid, [position])[0].reset_index(drop=True)
+        if coder.noun == "category" or column.dtype.kind == "b":
             column = column.astype("category")
         elif column.dtype.kind not in "mM":
-            column = pd.Series(coder.measure(column))
+            column = pd.Series(table.cells[:, c])
             if coder.noun == "date":
                 column = pd.to_datetime(column, unit="D")
-        columns[encoder.names[position]] = column
+        columns[name] = column
     return pd.DataFrame(columns)
 
 

@@ -40,7 +40,7 @@ def add_table_arguments(parser: argparse.ArgumentParser) -> None:
         "file",
         metavar="FILE",
         type=Path,
-        help="a table: CSV, TSV, Parquet, Excel, ARFF, NPY, NPZ, MAT, RDS or RDA",
+        help="a table: CSV, TSV, JSON Lines, Parquet, Excel, ARFF, NPY, NPZ, MAT, RDS or RDA",
     )
     add_reading_arguments(parser)
 
@@ -111,7 +111,7 @@ def _splitter(
         find_listed_columns,
     )
     from outselect_py.tables.options import SAVED_INDEX, ReadOptions
-    from outselect_py.tables.typist import Typist, with_exact_numbers
+    from outselect_py.tables.typed_frames import text_kinds, with_exact_numbers, with_kinds
 
     names = column_names(example)
     label = [] if args.label is None else find_columns(example, args.label)
@@ -122,11 +122,11 @@ def _splitter(
     def features_of(cells: "pd.DataFrame") -> "pd.DataFrame":
         return drop_columns(cells.set_axis(names, axis=1), left_out)
 
-    typist = Typist.fit(features_of(example), ReadOptions(**reading_options(args)))
+    kinds = text_kinds(features_of(example), ReadOptions(**reading_options(args)), [])
 
     def split(cells: "pd.DataFrame") -> Loaded:
         labels = with_exact_numbers(cells.iloc[:, label[:1]]).iloc[:, 0] if label else None
-        return Loaded(cells, typist.apply(features_of(cells)), labels)
+        return Loaded(cells, with_kinds(features_of(cells), kinds), labels)
 
     return split
 

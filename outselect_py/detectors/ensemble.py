@@ -1,8 +1,6 @@
 """Fit a candidate's members on a numeric table, and score rows with them."""
 
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -20,13 +18,6 @@ MOST_TRUST = 0.9
 ROWS_PER_CHUNK = 8_192
 CELLS_PER_CHUNK = 1 << 19
 THREADED_FIT_CELLS = 5_000
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """Also hide pyod's warnings, which concern settings that the user did not choose."""
-    with warnings.catch_warnings(action="ignore"), serial_libraries():
-        yield
 
 
 class FittedMember:
@@ -74,7 +65,7 @@ class FittedMember:
 
 
 def fit_members(members: Sequence[Member], sample: Sample) -> list[FittedMember]:
-    with _quietly():
+    with serial_libraries():
         for member in members:  # here, so that threads do not each work out a shared scaling
             sample.transform(member.scaling)
         is_large = sample.values.size > THREADED_FIT_CELLS
@@ -95,7 +86,7 @@ def member_scores(members: Sequence[FittedMember], values: np.ndarray) -> np.nda
         for number, member in enumerate(members):
             scores[number, chunk] = member.score(rows, keys[chunk])
 
-    with _quietly():
+    with serial_libraries():
         in_threads(score_chunk, range(0, len(keys), step))
     for member, row in zip(members, scores, strict=True):
         if not np.isfinite(row).all():

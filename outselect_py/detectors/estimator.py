@@ -13,10 +13,11 @@ from sklearn.utils.validation import check_is_fitted
 from outselect_py.detectors.attribution import NormalRows
 from outselect_py.detectors.candidates import Candidate, as_candidate
 from outselect_py.detectors.ensemble import Ensemble
+from outselect_py.detectors.faults import Faults
 from outselect_py.detectors.sample import Sample, Seed, as_seed
 from outselect_py.detectors.threshold import check_contamination, find_threshold
-from outselect_py.tables import Table, as_table, encode
-from outselect_py.tables.frames import Grid
+from outselect_py.tables import encode
+from outselect_py.tables.frames import Columns
 
 
 class RawTableDetector(BaseDetector):
@@ -34,6 +35,7 @@ class RawTableDetector(BaseDetector):
     """
 
     contamination: float | None
+    ignore: Columns
     random_state: Seed
 
     # pyod's versions of these rewrite the global warning filters, and cannot be called on a class.
@@ -42,20 +44,23 @@ class RawTableDetector(BaseDetector):
     _get_param_names = BaseEstimator.__dict__["_get_param_names"]
 
     @abstractmethod
-    def _pick(self, X: Grid, table: Table, sample: Sample) -> tuple[Candidate, Any]:
+    def _pick(self, sample: Sample) -> tuple[Candidate, Any]:
         """The candidate to fit, and the rows of any known outliers."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit on any table that `recommend_detector` takes. `y` is ignored."""
         check_contamination(self.contamination)
-        X = as_table(X)
-        table = encode(X)
-        sample = Sample(table.values, as_seed(self.random_state))
-        candidate, examples = self._pick(X, table, sample)
-        examples = None if examples is None else table.encoder.transform(examples)
-        self._ensemble = Ensemble(candidate, sample, examples)
-        self.decision_scores_ = scores = self._ensemble.calibrate(table.values, sample)
-        self.threshold_, self.threshold_method_ = find_threshold(scores, self.contamination)
+        table = encode(X, ignore=self.ignore)
+        sample = Sample(table, as_seed(self.random_state))
+        candidate, examples = self._pick(sample)
+        examples = None if examples is None else sample.view(table.encoder.read(examples))
+        self._ensemble, self._view = Ensemble(candidate, sample, examples), sample.view
+        scores = self._ensemble.calibrate(sample.all_values, sample)
+        self._faults, self._fence = Faults(table), find_threshold(scores, None)
+        self.decision_scores_ = scores = self._faults.lift(scores, table, self._fence.value)
+        is_given = self.contamination is not None
+        threshold = find_threshold(scores, self.contamination) if is_given else self._fence
+        self.threshold_, self.threshold_method_ = threshold
         self.labels_ = (scores > self.threshold_).astype(int)
         self.contamination_ = float(self.labels_.mean())
         self.name_, self.notes_, self._encoder = candidate.name, table.notes, table.encoder
@@ -72,7 +77,9 @@ class RawTableDetector(BaseDetector):
     def decision_function(self, X: Any) -> np.ndarray:
         """Score one row or many. Higher is more abnormal, and no row affects another's score."""
         check_is_fitted(self, "decision_scores_")
-        return self._ensemble.score(self._encoder.transform(X))
+        table = self._encoder.read(X)
+        scores = self._ensemble.score(self._view(table))
+        return self._faults.lift(scores, table, self._fence.value)
 
     def predict(self, X: Any, return_confidence: bool = False) -> Any:
         """1 for an outlier and 0 for any other row."""
@@ -85,7 +92,13 @@ class RawTableDetector(BaseDetector):
     def unusual_columns(self, X: Any, top: int = 3) -> list[list[str]]:
         """For each row of `X`, the columns in which it differs most from similar unflagged rows."""
         check_is_fitted(self, "decision_scores_")
-        return self._normal_rows.unusual_columns(self._encoder.transform(X), top)
+        table = self._encoder.read(X)
+        named = self._normal_rows.unusual_columns(self._view(table), top)
+        for fault in self._faults.find(table):
+            name = self._encoder.columns[fault.column].name
+            for row in fault.rows:
+                named[row] = list(dict.fromkeys([name, *named[row]]))[:top]
+        return named
 
     def predict_confidence(self, X: Any) -> np.ndarray:
         return BaseDetector.predict_confidence(self._with_rate(), X)
@@ -119,6 +132,7 @@ class TableDetector(RawTableDetector):
     contamination : the share of rows to flag. With None, the threshold is estimated.
     random_state : seeds the sample of rows and the detectors.
     examples : rows that are known outliers, with the table's columns. Rows like them score higher.
+    ignore : columns to leave out, by name or position.
     """
 
     def __init__(
@@ -127,11 +141,19 @@ class TableDetector(RawTableDetector):
         contamination: float | None = None,
         random_state: Seed = 0,
         examples: Any = None,
+        ignore: Columns = None,
     ) -> None:
         self.candidate = candidate
         self.contamination = contamination
         self.random_state = random_state
         self.examples = examples
+        self.ignore = ignore
 
-    def _pick(self, X: Grid, table: Table, sample: Sample) -> tuple[Candidate, Any]:
+    def _pick(self, sample: Sample) -> tuple[Candidate, Any]:
         return as_candidate(self.candidate), self.examples
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if self.examples is None or not hasattr(self, "_encoder"):
+            return state
+        return state | {"examples": self._encoder.needed(self.examples)}  # without identifiers

@@ -1,6 +1,7 @@
 """The shuffled, bounded sample of a table that detectors are fitted on, and the work they share."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,10 +9,13 @@ import pandas as pd
 from outselect_py.detectors.recipes import Recipe
 from outselect_py.detectors.scalings import SCALINGS, Columns, Transform
 from outselect_py.detectors.screening import in_core
+from outselect_py.tables import Table, encode
 from outselect_py.threads import blocks
 
 SAMPLE_ROWS = 10_000
 FEWEST_DISTINCT_ROWS = 10
+MANY_GAPS = 0.25
+ORDINARY = np.linspace(0.05, 0.95, 37)
 
 Seed = int | np.random.RandomState | np.random.Generator | None
 
@@ -35,16 +39,54 @@ def row_keys(values: np.ndarray) -> np.ndarray:
     return keys
 
 
+def shuffled_rows(values: np.ndarray, seed: int, size: int) -> np.ndarray:
+    """Up to `size` rows in random order: the same rows, however the table is sorted or scaled."""
+    low, high = values.min(axis=0), values.max(axis=0)
+    weights = np.random.default_rng(0).uniform(1, 2, values.shape[1])
+    weights /= np.where(high > low, high - low, 1)
+    parts = [np.einsum("ij,j->i", values[rows] - low, weights) for rows in blocks(*values.shape)]
+    places = np.random.default_rng(seed).choice(len(values), min(len(values), size), replace=False)
+    return np.concatenate(parts).argsort()[places]
+
+
+class StandIns:
+    """Ordinary values for the gaps of columns that have many.
+
+    Beside a crowd of medians, every value that is present would look unusual.
+    """
+
+    def __init__(self, table: Table) -> None:
+        self.choices: dict[int, np.ndarray] = {}
+        if np.isnan(table.cells.min()):
+            is_patchy = np.isnan(table.cells).mean(axis=0) > MANY_GAPS
+            for c in np.flatnonzero(is_patchy & table.encoder.in_view).tolist():
+                present = table.values[~np.isnan(table.cells[:, c])][:, table.encoder.origins == c]
+                if table.encoder.columns[c].kind != "category":
+                    self.choices[c] = np.sort(present, None)[(ORDINARY * len(present)).astype(int)]
+
+    def __call__(self, table: Table) -> np.ndarray:
+        """The table's float array. A row's stand-ins depend on that row alone."""
+        if not self.choices:
+            return table.values
+        values, keys = table.values.copy(), row_keys(table.values)
+        for c, choices in self.choices.items():
+            rows = np.flatnonzero(np.isnan(table.cells[:, c]))
+            drawn = pd.util.hash_array(keys[rows] + np.uint64(c)) % np.uint64(len(choices))
+            values[rows, np.searchsorted(table.encoder.origins, c)] = choices[drawn]
+        return values
+
+
 class Sample:
     """Rows in random order, so that the first k of them are a sample too."""
 
-    def __init__(self, values: np.ndarray, seed: int, size: int = SAMPLE_ROWS) -> None:
-        self.seed = seed
-        self.n_rows = len(values)
-        rng = np.random.default_rng(seed)
-        self.rows = rng.choice(len(values), min(len(values), size), replace=False)
-        self.values = values[self.rows]
-        self.columns = Columns(values, self.values)
+    def __init__(self, X: Any, seed: int, size: int = SAMPLE_ROWS) -> None:
+        table = encode(X)
+        self.table, self.seed, self.n_rows = table, seed, len(table)
+        self.view = StandIns(table)
+        self.all_values = self.view(table)
+        self.rows = shuffled_rows(table.values, seed, size)
+        self.values = self.all_values[self.rows]
+        self.columns = Columns(self.all_values, self.values)
         self._transforms: dict[str, Transform] = {}
 
     @cached_property

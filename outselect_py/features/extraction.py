@@ -15,7 +15,8 @@ from outselect_py.features.declaration import Family, Undefined
 from outselect_py.features.definition import Definition
 from outselect_py.features.original import Original
 from outselect_py.features.registry import Feature, select_features
-from outselect_py.tables import TableError, encode, split_labels
+from outselect_py.tables import TableError, as_table, encode, split_labels
+from outselect_py.tables.frames import Columns, column_names, find_listed_columns
 from outselect_py.threads import serial_libraries
 
 AUTO_EXACT_ROWS = 5_000
@@ -41,6 +42,7 @@ def meta_features(
     *,
     scaling: str | None = None,
     names: str | Iterable[str] | None = None,
+    ignore: Columns = None,
 ) -> pd.Series:
     """Describe a table by outselect's meta-features.
 
@@ -59,6 +61,7 @@ def meta_features(
         Only this scaling. "min_max" is the original's 178-feature set.
     names : feature names, optional
         Only these, in this order, instead of `groups` and `scaling`.
+    ignore : columns to leave out, by name or position, optional
 
     Returns
     -------
@@ -67,9 +70,12 @@ def meta_features(
         `undefined` (why each NaN is one) and `seconds` (by group).
     """
     definition = resolve_definition(definition)
+    X = as_table(X, ignore=ignore)
+    ignore = [column_names(X)[position] for position in find_listed_columns(X, ignore)]
     X, is_outlier = split_labels(X, y)
+    ignore = [name for name in ignore if name in column_names(X)]
     return compute_features(
-        encode(X, keep_constant=definition.is_original).values,
+        encode(X, ignore=ignore, keep_constant=definition.is_original).values,
         is_outlier,
         definition=definition,
         coreset=coreset,

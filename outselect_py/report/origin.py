@@ -14,7 +14,7 @@ from outselect_py.detectors import TableDetector
 from outselect_py.detectors.candidates import as_candidate
 from outselect_py.detectors.sample import as_seed
 from outselect_py.tables import as_table
-from outselect_py.tables.frames import Grid
+from outselect_py.tables.frames import Grid, column_names
 
 MOST_LISTED_ROWS = 10_000
 
@@ -41,10 +41,11 @@ def locate_rows(examples: Any, batches: Iterable[Grid]) -> list[int] | None:
     """Where each example first occurs. None if one does not, or if there are too many to list."""
 
     def keys(grid: Grid) -> np.ndarray:
-        frame = pd.DataFrame(grid, copy=False)
+        frame = pd.DataFrame(grid, copy=False).set_axis(column_names(grid), axis=1)
+        frame = frame.filter(items=column_names(examples))
         return pd.util.hash_pandas_object(frame, index=False, categorize=False).to_numpy()
 
-    wanted = keys(as_table(examples, allow_row=True))
+    wanted = keys(examples := as_table(examples, allow_row=True))
     if len(wanted) > MOST_LISTED_ROWS:
         return None
     distinct, first = np.unique(np.concatenate([*map(keys, batches)]), return_index=True)
@@ -77,6 +78,8 @@ def python_code(detector: TableDetector, origin: Origin) -> str:
     lines += ["detector = TableDetector(", "\n".join(f"    {part!r}" for part in parts) + ","]
     if detector.contamination is not None:
         lines.append(f"    contamination={float(detector.contamination)!r},")
+    if detector.ignore is not None:
+        lines.append(f"    ignore={np.array(detector.ignore, object).tolist()!r},")
     if origin.known_rows is not None:
         lines.append("    examples=X.take(known, axis=0),")
     elif detector.examples is not None:

@@ -47,7 +47,7 @@ def shipped_space() -> InstanceSpace:
 def place_table(grid: Grid, description: pd.Series, fitted: TableDetector) -> Placement:
     space = shipped_space()
     if missing := space.loadings.index.difference(description.index).tolist():
-        sample = Sample(encode(grid).values, as_seed(fitted.random_state))
+        sample = Sample(encode(grid, ignore=fitted.ignore), as_seed(fitted.random_state))
         description = pd.concat([description, describe_sample(sample, missing)])
     place = space.place(description.rename("Your table"))
     candidate = fitted.name_ if fitted.name_ in space.good else BASELINE

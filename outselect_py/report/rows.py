@@ -1,6 +1,5 @@
 """The highest-scoring rows, with the cells that make them unusual."""
 
-import warnings
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -50,9 +49,7 @@ def top_rows(grid: Grid, fitted: TableDetector, left_out: pd.DataFrame) -> TopRo
     texts = ((as_text(n), [as_text(cell) for cell in cells.iloc[top]]) for n, cells in unscored)
     telling = ((name, cells) for name, cells in texts if 2 * len(set(cells)) > len(cells))
     identifiers = list(islice(telling, MOST_IDENTIFIERS))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the page's notes already tell of unreadable cells
-        unusual = fitted.unusual_columns(grid.take(top, axis=0))
+    unusual = fitted.unusual_columns(grid.take(top, axis=0))
     typical = {name: _typical(column(name)) for name in set().union(*unusual)}
     labels = grid.index[top] if isinstance(grid, pd.DataFrame) else top
     rows = [

@@ -67,7 +67,7 @@ def _reveal(
     description: pd.Series,
     rng: np.random.Generator,
 ) -> dict[str, float]:
-    values, is_outlier = subject.loaded[0], subject.source.labels
+    values, is_outlier = subject.sample.all_values, subject.source.labels
     revealed = rng.choice(np.flatnonzero(is_outlier), max(KNOWN_COUNTS), replace=False)
 
     def pick(evidence: Evidence | None) -> np.ndarray:

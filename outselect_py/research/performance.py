@@ -114,7 +114,7 @@ def _read_labels(subject: Subject) -> Result:
 
 
 def _labelled(subject: Subject) -> tuple[np.ndarray, np.ndarray]:
-    values, is_outlier = subject.loaded
+    values, is_outlier = subject.sample.all_values, subject.loaded[1]
     if is_outlier is None:
         raise ValueError("The table has no labels. Give (X, y), or name the label column.")
     if is_outlier.all() or not is_outlier.any():

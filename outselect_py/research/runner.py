@@ -17,6 +17,7 @@ from outselect_py.detectors.sample import Sample, as_seed
 from outselect_py.research.sources import Source
 from outselect_py.research.store import Result, Store
 from outselect_py.research.worker import Crew, WorkerLostError
+from outselect_py.tables import Table
 
 Outcome = Result | str
 """A result, or why there is none."""
@@ -37,9 +38,8 @@ class Subject:
         self.source, self.seed = source, seed
 
     @cached_property
-    def loaded(self) -> tuple[np.ndarray, np.ndarray | None]:
-        table, is_outlier = self.source.load()
-        return table.values, is_outlier
+    def loaded(self) -> tuple[Table, np.ndarray | None]:
+        return self.source.load()
 
     @cached_property
     def sample(self) -> Sample:

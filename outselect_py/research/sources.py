@@ -74,7 +74,7 @@ class Source:
     def _read(self) -> Any:
         if not isinstance(self.data, Path):
             return self.data
-        table = read_table(self.data, **self.read_options)
+        table = read_table(self.data, ignore=self.ignore, **self.read_options)
         if has_result_columns(table):
             raise ValueError("This file holds the results of a study. Move it from the tables.")
         return table

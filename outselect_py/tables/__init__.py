@@ -1,10 +1,11 @@
-"""Files and data frames in, one checked numeric table out; and result tables back to files."""
+"""Files and data frames in, one typed table out; and result tables back to files."""
 
-from outselect_py.tables.encoding import Encoder, Note, Table, as_table, encode
+from outselect_py.tables.encoding import encode
 from outselect_py.tables.errors import TableError
 from outselect_py.tables.labels import outlier_mask, split_labels
-from outselect_py.tables.reading import read_cells, read_table
-from outselect_py.tables.typist import with_exact_numbers
+from outselect_py.tables.reading import read_cells
+from outselect_py.tables.table import Encoder, Note, Table
+from outselect_py.tables.typed_frames import as_table, read_table, with_exact_numbers
 from outselect_py.tables.writing import (
     atomic_path,
     check_destination,

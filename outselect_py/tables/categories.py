@@ -1,6 +1,7 @@
-"""Categories as numbers in which a rare or unseen level lies far from the rest."""
+"""A column's levels, and numbers for them in which a rare or unseen level lies far out."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -8,76 +9,68 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from outselect_py.tables.errors import counted
-from outselect_py.tables.text import as_mask, distinct_levels
+from outselect_py.tables.text import as_mask, distinct_levels, keep_where, matches, tidy
 
 MAX_INDICATORS = 10
 # From this share on, being missing is common enough to be a level without looking unusual.
 _MISSING_IS_A_LEVEL = 0.1
-_MISSING = ""
 _UNSEEN_COUNT = 0.25
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Categories:
     levels: pa.Array
+    """Sorted. A level's code is its place here, and the next code stands for all unseen ones."""
     counts: np.ndarray
-    n_filled: int
+    n_missing: int
+    noun = "category"
 
     @classmethod
     def count(cls, column: pd.Series) -> "Categories":
         cells, places = distinct_levels(column)
-        per_cell = np.bincount(places, minlength=len(cells))
-        n_missing = int(per_cell[as_mask(cells.is_null())].sum())
-        named = cells.fill_null(_MISSING).dictionary_encode()
-        levels, counts = named.dictionary, np.bincount(named.indices.to_numpy(), weights=per_cell)
-        if n_missing >= _MISSING_IS_A_LEVEL * len(column):
-            n_missing = 0
-        else:
-            present = as_mask(pc.not_equal(levels, _MISSING))
-            levels, counts = levels.filter(present), counts[present]
-        if len(levels) <= MAX_INDICATORS:
-            order = pc.sort_indices(levels).to_numpy()
-            levels, counts = levels.take(order), counts[order]
-        return cls(levels, counts, n_missing)
-
-    @property
-    def width(self) -> int:
-        return len(self.levels) if 2 < len(self.levels) <= MAX_INDICATORS else 1
-
-    @property
-    def present_counts(self) -> np.ndarray:
-        return self.counts[as_mask(pc.not_equal(self.levels, _MISSING))]
+        is_level = as_mask(tidy(cells).is_valid())
+        # Some markers of a missing value are real levels: no symptom, Namibia, a negative test.
+        real = "(?i:none|nil)" + "|-" * bool(matches(cells, r"\+").any())
+        real += "|NA" * bool(matches(cells.filter(is_level), "[A-Z]{2}").all())
+        cells = keep_where(cells, is_level | (matches(cells, real) & is_level.any()))
+        levels = pc.unique(cells.drop_null()).sort()
+        codes = pc.index_in(cells, levels).fill_null(len(levels)).to_numpy()
+        counts = np.bincount(codes[places], minlength=len(levels) + 1)
+        return cls(levels, counts[:-1], int(counts[-1]))
 
     def measure(self, column: pd.Series) -> np.ndarray:
+        """Each cell's code, or NaN if it is missing."""
         cells, places = distinct_levels(column)
-        found = pc.index_in(cells.fill_null(_MISSING), self.levels)
-        index = found.fill_null(len(self.levels)).to_numpy().copy()
-        index[as_mask(cells.is_null()) & as_mask(found.is_null())] = self._typical_level()
-        return self._codes()[index[places]]
+        codes = pc.index_in(cells, self.levels).to_numpy(zero_copy_only=False).astype(float)
+        codes[np.isnan(codes) & as_mask(tidy(cells).is_valid())] = len(self.levels)
+        return codes[places]
+
+    def spread(self, codes: np.ndarray) -> np.ndarray:
+        """The codes as one or more columns between which distances make sense."""
+        return self.numbers[np.nan_to_num(codes, nan=-1).astype(np.intp)]
 
     def describe(self) -> str:
-        if len(self.levels) <= 2:
-            coding = "coded as 0 and 1"
-        elif len(self.levels) <= MAX_INDICATORS:
-            coding = "coded as one 0/1 column each"
+        filled = self.n_missing and not self._has_missing_level
+        gaps = f"; {counted(self.n_missing, 'missing cell')}" if filled else ""
+        return f"{counted(len(self.levels) + self._has_missing_level, 'level')}{gaps}"
+
+    @property
+    def _has_missing_level(self) -> bool:
+        return bool(self.n_missing >= _MISSING_IS_A_LEVEL * (self.n_missing + self.counts.sum()))
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """One row for each level, one for unseen levels beyond the rarest, and one for a gap."""
+        counts = np.append(self.n_missing, self.counts) if self._has_missing_level else self.counts
+        typical = counts.argmax()
+        if len(counts) > MAX_INDICATORS:
+            rows = np.log(counts.sum() / np.append(counts, _UNSEEN_COUNT))[:, np.newaxis]
+            # The level of the median row: the commonest would be an extreme of the rarity column.
+            order = np.argsort(counts, kind="stable")
+            typical = order[np.searchsorted(counts[order].cumsum(), counts.sum() / 2)]
+        elif len(counts) > 2:
+            rows = np.vstack([np.eye(len(counts)), np.full(len(counts), 2.0)])
         else:
-            coding = "coded by how rare each is"
-        filled = f"; {counted(self.n_filled, 'missing cell')} took a common level"
-        return f"{counted(len(self.levels), 'level')}, {coding}{filled if self.n_filled else ''}"
-
-    def _typical_level(self) -> int:
-        if len(self.levels) <= MAX_INDICATORS:
-            return int(self.counts.argmax())
-        # The level of the median row: the commonest would be an extreme of the rarity column.
-        order = np.argsort(self.counts, kind="stable")
-        return int(order[np.searchsorted(self.counts[order].cumsum(), self.counts.sum() / 2)])
-
-    def _codes(self) -> np.ndarray:
-        """One row for each level, then one for unseen levels, beyond the rarest."""
-        n_levels = len(self.levels)
-        if n_levels > MAX_INDICATORS:
-            return np.log(self.counts.sum() / np.append(self.counts, _UNSEEN_COUNT))[:, np.newaxis]
-        if n_levels > 2:
-            return np.vstack([np.eye(n_levels), np.full(n_levels, 2.0)])
-        unseen = -2.0 if self.counts[0] < self.counts[-1] else 3.0
-        return np.append(np.arange(n_levels), unseen)[:, np.newaxis]
+            unseen = -2.0 if counts[0] < counts[-1] else 3.0
+            rows = np.append(np.arange(len(counts)), unseen)[:, np.newaxis]
+        return np.roll(rows, -1, 0) if self._has_missing_level else np.vstack([rows, rows[typical]])

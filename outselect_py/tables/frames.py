@@ -13,10 +13,13 @@ from outselect_py.tables.limits import require_within_limits
 
 Grid: TypeAlias = np.ndarray | pd.DataFrame
 Columns = Hashable | Iterable[Hashable]
+_R_GAP = -(2**31)
 
 
 def as_grid(X: Any, *, allow_row: bool = False) -> Grid:
     """Convert without copying where possible. With `allow_row`, 1-D input is a single row."""
+    if hasattr(X, "__dask_graph__"):
+        X = X.compute()
     if isinstance(X, pd.DataFrame):
         grid = X
     elif isinstance(X, pd.Series):
@@ -38,7 +41,7 @@ def as_grid(X: Any, *, allow_row: bool = False) -> Grid:
             "rows, a pandas or Polars DataFrame, a SciPy sparse matrix or the path of a file."
         )
     require_within_limits(*grid.shape)
-    return grid
+    return _without_r_gaps(grid)
 
 
 def has_names(grid: Grid) -> bool:
@@ -110,7 +113,9 @@ def find_listed_columns(grid: Grid, wanted: Columns) -> list[int]:
 
 
 def _as_keys(wanted: Columns) -> list[Any]:
-    return list(wanted) if pd.api.types.is_list_like(wanted) else [wanted]  # type: ignore[arg-type]
+    if pd.api.types.is_list_like(wanted):
+        return list(wanted)  # type: ignore[arg-type]
+    return [] if wanted is None else [wanted]
 
 
 def take_columns(grid: Grid, positions: Sequence[int]) -> Grid:
@@ -130,6 +135,19 @@ def columns_at(grid: Grid, positions: Sequence[int]) -> list[pd.Series]:
         chosen: pd.DataFrame = take_columns(grid, positions)
         return [column for _, column in chosen.items()]
     return [pd.Series(grid[:, position]) for position in positions]
+
+
+def _without_r_gaps(grid: Grid) -> Grid:
+    """reticulate hands R's integer NA over as the smallest 32-bit integer."""
+    if not isinstance(grid, pd.DataFrame):
+        has_gaps = grid.dtype.kind == "i" and grid.min(initial=0) == _R_GAP
+        return np.where(grid == _R_GAP, np.nan, grid) if has_gaps else grid
+    whole = [position for position, dtype in enumerate(grid.dtypes) if dtype in ("i4", "i8")]
+    has_gaps = np.asarray(take_columns(grid, whole)).min(axis=0, initial=0) == _R_GAP
+    for position in np.compress(has_gaps, whole).tolist():
+        grid, column = grid.copy(deep=False), grid.iloc[:, position]
+        grid.isetitem(position, column.astype("Int64").mask(column == _R_GAP))
+    return grid
 
 
 def _is_sparse(X: Any) -> bool:

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from outselect_py.tables import frames
-from outselect_py.tables.encoding import as_table
 from outselect_py.tables.errors import TableError, counted, listing
-from outselect_py.tables.text import as_text, distinct_levels
+from outselect_py.tables.text import as_text, distinct_levels, tidy
+from outselect_py.tables.typed_frames import as_table
 
 _OUTLIER = {"1", "y", "t", "o", "outlier", "anomaly", "anomalous", "abnormal", "fraud", "attack"}
 _INLIER = {"0", "n", "f", "inlier", "normal", "nominal", "regular", "benign", "ok"}
@@ -44,7 +44,7 @@ def outlier_mask(labels: Any) -> np.ndarray:
     if cells.dtype == bool:
         return cells.ravel()
     levels, places = distinct_levels(pd.Series(cells.ravel()))
-    if levels.null_count:
+    if tidy(levels).null_count:
         raise TableError(
             "Some labels are missing. Mark every row, with 1 for an outlier and 0 for the rest."
         )

@@ -1,4 +1,4 @@
-"""Numbers as people write them: decimal commas, thousands marks, currencies and percentages."""
+"""Numbers as people write them: decimal commas, thousands marks, units and currencies."""
 
 import numpy as np
 import pyarrow as pa
@@ -6,22 +6,25 @@ import pyarrow.compute as pc
 
 from outselect_py.tables.text import PLAIN_NUMBER, as_mask, keep_where, matches, tidy
 
-_SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
-_GROUP_MARKS = f"{_SPACES}'\N{RIGHT SINGLE QUOTATION MARK}"
-_CURRENCY = "R\\$|US\\$|[$€£¥₹]|USD|EUR|GBP|CHF"
-_WITH_UNIT = rf"^[-+\d.,]*\d[{_SPACES}]?(?P<unit>[a-zA-Zµ°][a-zA-Z/²³]{{0,7}})$"
+CURRENCY = r"\pL{0,2}\p{Sc}|usd|eur|gbp|chf"
+BOUND = r"^[<>≤≥]=? ?|([\d.,])\+$"
+_GROUP_MARKS = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}'\u2019"
+_PARTS = (
+    r"^(?P<sign>[-+]?)(?P<before>\pL{2,3}\.|[\pL\p{Sc}]{0,4}) *"
+    rf"(?P<digits>[-+]?(?:[.,]?\d(?:[\d.,{_GROUP_MARKS}]*\d)?[.,]?(?:[eE][-+]?\d+)?|inf))"
+    r" *(?P<after>(?:[^\d .,+-]\D{0,15}[23]?)?)$"
+)
 _TRIAL_CELLS = 200
-_INFINITY = r"[-+]?(?i:inf|infinity)"
 
-# Applied in order, these leave a sign, digits and marks.
+# Applied in order, these leave a sign, digits, marks and a unit.
 _UNDRESS = (
     (r"""^['"]\s*(.*?)\s*['"]?$""", r"\1"),
-    (f"[{_SPACES}]*({_CURRENCY}|%$)[{_SPACES}]*", ""),
     ("[\N{MINUS SIGN}\N{EN DASH}]", "-"),
-    (r"^\((.*)\)$", r"-\1"),
-    (r"^([\d.,]+)-$", r"-\1"),
-    (r"^[<>≤≥]=? ?|([\d.,])\+$", r"\1"),
-    ("∞", "inf"),
+    (r"^(\D*)\((.*)\)$", r"-\1\2"),
+    (r"^([\d.,]*\d)-$", r"-\1"),
+    (r"(\d)[.,]-", r"\1"),
+    (BOUND, r"\1"),
+    ("∞|(?i:infinity|inf)$", "inf"),
 )
 
 
@@ -29,7 +32,7 @@ def number_pattern(decimal: str) -> str:
     """A number with this decimal mark, its thousands grouped by any other mark."""
     group = f"[{_other_mark(decimal)}{_GROUP_MARKS}]"
     whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{3}})+|[1-9]\d?({group}\d\d)+{group}\d{{3}})"
-    return rf"[-+]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d+)?|{_INFINITY}"
+    return rf"[-+]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d+)?|[-+]?(?i:inf|infinity)"
 
 
 def plain_numbers(text: pa.Array, decimal: str) -> np.ndarray | None:
@@ -44,6 +47,45 @@ def plain_numbers(text: pa.Array, decimal: str) -> np.ndarray | None:
     return values
 
 
+def split_units(text: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """The signed digits and the unit of each tidied cell, or nulls if it holds no one number."""
+    text = pc.utf8_normalize(text, "NFKC")
+    for pattern, replacement in _UNDRESS:
+        text = pc.replace_substring_regex(text, pattern, replacement)
+    sign, before, digits, after = pc.extract_regex(text, _PARTS).flatten()
+    nothing = pa.scalar("", text.type)
+    unit = pc.binary_join_element_wise(before, after, nothing)
+    # Letter case and plurals do not change a unit, but for milli and mega.
+    unit = pc.replace_substring_regex(unit, r"^M([WVJ]|Hz|Pa)", r"mega\1")
+    unit = pc.replace_substring_regex(pc.utf8_lower(unit), r"(\pL\pL)[s.]$", r"\1")
+    return pc.binary_join_element_wise(sign, digits, nothing), unit
+
+
+def parse_numbers(text: pa.Array, decimal: str, units: tuple[str, ...]) -> np.ndarray:
+    """The value of each tidied cell, NaN where it is no number or is in none of `units`.
+
+    `decimal` settles a cell such as 1,234. One that can be read in only one way is read that way.
+    """
+    is_plain = matches(text, PLAIN_NUMBER.replace(r"\.", f"[{decimal}]"))
+    values = _as_floats(keep_where(text, is_plain))
+    if (dressed := np.isnan(values) & as_mask(text.is_valid())).any():
+        digits, unit = split_units(text.filter(dressed))
+        fits = as_mask(pc.is_in(unit, pa.array(["", "%", *units], unit.type)))
+        digits = keep_where(digits, fits if units else fits | matches(unit, CURRENCY))
+        read = _with_mark(digits, decimal)
+        if np.isnan(read).any():
+            read = np.where(np.isnan(read), _with_mark(digits, _other_mark(decimal)), read)
+        values[dressed] = np.where(matches(unit, "%"), read / 100, read)
+    return values
+
+
+def shown_decimal(text: pa.Array) -> str | None:
+    """The decimal mark with which more of these tidied cells make sense, if either."""
+    digits = split_units(text.filter(pc.match_substring_regex(text, r"^\D{0,5}[\d.,]*[.,]\d")))[0]
+    with_comma, with_point = (matches(digits, number_pattern(mark)).sum() for mark in ",.")
+    return None if with_comma == with_point else "," if with_comma > with_point else "."
+
+
 def _cast(text: pa.Array) -> np.ndarray | None:
     try:
         # Arrow reads on past a failure, slowly, so a few cells are tried first.
@@ -54,54 +96,15 @@ def _cast(text: pa.Array) -> np.ndarray | None:
         return None
 
 
-def parse_numbers(text: pa.Array, decimal: str) -> np.ndarray:
-    """The value of each tidied cell, NaN where it is not a number.
-
-    `decimal` settles a cell such as 1,234. One that can be read in only one way is read that way.
-    """
-    pointed = text if decimal == "." else pc.replace_substring(text, ",", ".")
-    is_plain = matches(text, PLAIN_NUMBER.replace(r"\.", f"[{decimal}]"))
-    values = keep_where(pointed, is_plain).cast(pa.float64()).to_numpy(False, writable=True)
-    for mark in (decimal, _other_mark(decimal)):
-        pending = np.isnan(values) & as_mask(text.is_valid())
-        if pending.any():
-            values[pending] = _parse_dressed(text.filter(pending), mark)
-    return values
-
-
-def shown_decimal(text: pa.Array) -> str | None:
-    """The decimal mark with which more of these tidied cells make sense, if either."""
-    bare = _undress(text.filter(pc.match_substring_regex(text, r"[.,]\d")))
-    with_comma, with_point = (matches(bare, number_pattern(mark)).sum() for mark in ",.")
-    return None if with_comma == with_point else "," if with_comma > with_point else "."
-
-
-def shared_unit(text: pa.Array) -> str:
-    """The unit after the numbers, as in 12 kg, if most cells have one and it is always the same."""
-    units = pc.extract_regex(text, _WITH_UNIT).drop_null().field("unit")
-    return units[0].as_py() if len(units) > len(text) / 2 and len(units.unique()) == 1 else ""
-
-
-def without_unit(text: pa.Array, unit: str) -> pa.Array:
-    return pc.replace_substring_regex(text, rf"[{_SPACES}]*\Q{unit}\E$", "") if unit else text
-
-
 def _other_mark(decimal: str) -> str:
     return "," if decimal == "." else "."
 
 
-def _undress(text: pa.Array) -> pa.Array:
-    if matches(text.drop_null(), r"-?[\d.,]+").all():
-        return text
-    text = pc.utf8_normalize(text, "NFKC")
-    for pattern, replacement in _UNDRESS:
-        text = pc.replace_substring_regex(text, pattern, replacement)
-    return text
+def _with_mark(digits: pa.Array, decimal: str) -> np.ndarray:
+    digits = keep_where(digits, matches(digits, number_pattern(decimal)))
+    grouping = f"[{_other_mark(decimal)}{_GROUP_MARKS}]"
+    return _as_floats(pc.replace_substring_regex(digits, grouping, ""))
 
 
-def _parse_dressed(text: pa.Array, decimal: str) -> np.ndarray:
-    bare = _undress(text)
-    bare = keep_where(bare, matches(bare, number_pattern(decimal)))
-    bare = pc.replace_substring_regex(bare, f"[{_other_mark(decimal)}{_GROUP_MARKS}]", "")
-    values = pc.replace_substring(bare, ",", ".").cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return np.where(as_mask(pc.ends_with(text, "%")), values / 100, values)
+def _as_floats(digits: pa.Array) -> np.ndarray:
+    return pc.replace_substring(digits, ",", ".").cast(pa.float64()).to_numpy(False, writable=True)

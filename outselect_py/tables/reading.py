@@ -7,9 +7,7 @@ from typing import Any
 import pandas as pd
 
 from outselect_py.tables.errors import TableError, reading
-from outselect_py.tables.frames import column_names
-from outselect_py.tables.options import DECIMAL_HINT, SAVED_INDEX, FilePath, ReadOptions
-from outselect_py.tables.typist import Typist
+from outselect_py.tables.options import FilePath, ReadOptions
 
 # Module and function by suffix, so that only the one reader's library is imported.
 _READERS = {
@@ -26,19 +24,6 @@ _TEXT_READER = ("delimited", "read_delimited")
 # Any other suffix is read as delimited text.
 _FOREIGN = {".pkl", ".pickle", ".joblib", ".json", ".jsonl", ".xml", ".html", ".pdf", ".zip"}
 _FOREIGN |= {".feather", ".arrow", ".h5", ".hdf5", ".sav", ".dta", ".sas7bdat", ".db", ".sqlite"}
-
-
-def read_table(path: FilePath, **options: Any) -> pd.DataFrame:
-    """Read a file into typed columns with distinct names.
-
-    The suffix gives the format: CSV, TSV, Parquet, Excel, ARFF, NPY, NPZ, MAT, RDS or RDA. The
-    options are `encoding`, `delimiter`, `decimal`, `date_order`, `header`, `skip_rows` and `sheet`.
-    """
-    cells = read_cells(path, **options)
-    table = Typist.fit(cells, ReadOptions(**options)).apply(cells)
-    table.columns = column_names(cells)
-    table.attrs = {k: v for k, v in cells.attrs.items() if k not in (DECIMAL_HINT, SAVED_INDEX)}
-    return table.set_index(cells.attrs[SAVED_INDEX]) if SAVED_INDEX in cells.attrs else table
 
 
 def read_cells(path: FilePath, **options: Any) -> pd.DataFrame:

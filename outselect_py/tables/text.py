@@ -14,6 +14,7 @@ MISSING_MARKERS = frozenset(
     | {"#n/a", "#na", "#value!", "#div/0!", "#ref!", "#num!", "#name?", "#null!"}
 )
 PLAIN_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+_PADDING = " \t\r\n\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\ufeff"
 _SAMPLE_SIZE = 200
 _TOO_LONG_FOR_A_FLOAT = r"[-+]?\d{16,}"
 _TRUTH_WORDS = {"1": frozenset({"true", "yes"}), "0": frozenset({"false", "no"})}
@@ -33,7 +34,7 @@ def as_text(column: pd.Series) -> pa.Array:
 
 def tidy(text: pa.Array) -> pa.Array:
     """Trim the cells, and turn the markers of a missing value into nulls."""
-    text = pc.utf8_trim(text, " \t\r\n\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\ufeff")
+    text = pc.utf8_trim(text, _PADDING)
     return keep_where(text, ~is_one_of(text, MISSING_MARKERS))
 
 
@@ -65,9 +66,12 @@ def distinct_levels(column: pd.Series) -> tuple[pa.Array, np.ndarray]:
     """The category of each distinct cell, and each row's place among those cells.
 
     A category has one name however a reader typed it: 1, 1.0, "01", True and "yes" are all "1".
+    Markers of a missing value are left for `tidy` to find.
     """
     cells = as_text(column).dictionary_encode(null_encoding="encode")
-    levels = pc.replace_substring(tidy(cells.dictionary), "\N{NO-BREAK SPACE}", " ")
+    levels = pc.replace_substring(
+        pc.utf8_trim(cells.dictionary, _PADDING), "\N{NO-BREAK SPACE}", " "
+    )
     numeric = matches(levels, PLAIN_NUMBER)
     if numeric.any():
         numeric = numeric & ~matches(levels, _TOO_LONG_FOR_A_FLOAT)

@@ -127,7 +127,6 @@ def test_a_common_gap_in_text_is_a_level_of_its_own():
         ("site", ["north"] * 40, "constant"),
         ("blank", [None] * 40, "empty"),
         ("blank", [np.nan] * 40, "empty"),
-        ("patchy", [1.0, 2.0] + [np.nan] * 38, "missing"),
         ("email", [f"user{n}@example.org" for n in range(40)], "identifier"),
         ("customerID", np.arange(40) * 7 % 41, "identifier"),
         ("id", np.arange(40.0) * 7 % 41, "identifier"),
@@ -156,11 +155,6 @@ def test_a_measurement_is_kept_whatever_its_name(numeric, name):
 def test_a_wild_date_keeps_a_sorted_column_in():
     days = pd.to_datetime(["1900-01-01"] + [f"2024-01-{day}" for day in range(10, 29)])
     assert encode({"day": days}).values[0, 0] == -25567
-
-
-def test_an_earlier_result_is_not_scored_again(numeric):
-    scored = numeric.assign(score=numeric["mass"], rank=numeric["count"], flag=[0, 1] * 20)
-    assert_array_equal(encode(scored).values, numeric)
 
 
 def test_repeated_ids_are_categories(numeric):

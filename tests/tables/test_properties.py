@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 
 from outselect_py.tables import TableError, encode, read_table, write_table
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore:Column .* counted as missing")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:Column .* with no ")
 seeded = settings(
     derandomize=True,
     deadline=None,

@@ -1,0 +1,75 @@
+"""Cells that are findings whatever the detector: unreadable, missing where rare, or new."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from outselect_py.tables import Table
+
+RARE_GAPS = 0.01
+RARE_EMPTY_ROWS = 0.1
+FEWEST_ROWS = 50  # in fewer, one gap does not show that a column is nearly always filled
+# How far above the threshold each kind puts its row. A value that is far off still comes first.
+WEIGHTS = {"gap": 0.1, "unreadable": 1.0, "constant": 2.0, "time": 2.0}
+
+
+class Fault(NamedTuple):
+    kind: str
+    column: int
+    rows: np.ndarray
+
+
+class Faults:
+    """What the fitted table's cells lead one to expect, before any detector has looked."""
+
+    def __init__(self, table: Table) -> None:
+        encoder, n_rows = table.encoder, len(table)
+        self.n_rows = n_rows
+        self.n_gaps = np.zeros(len(encoder.columns), int)
+        per_row = np.zeros(1, int)
+        if _has_gaps(table):
+            missing = table.missing
+            self.n_gaps, per_row = missing.sum(axis=0), missing.sum(axis=1)
+        self.is_filled = (self.n_gaps <= max(1, RARE_GAPS * n_rows)) & (n_rows >= FEWEST_ROWS)
+        # The fewest gaps that make a row emptier than nearly all others.
+        at_least = np.bincount(per_row, minlength=len(self.n_gaps) + 2)[::-1].cumsum()[::-1]
+        rare = np.flatnonzero(at_least <= max(1, RARE_GAPS * n_rows))[0]
+        if at_least[len(self.n_gaps)] <= RARE_EMPTY_ROWS * n_rows:
+            rare = min(rare, len(self.n_gaps))
+        self.too_many_gaps = max(2, len(self.n_gaps) / 2, rare)
+        self.constants = np.flatnonzero(
+            ~encoder.in_view & (encoder.ranges.low == encoder.ranges.high)
+        )
+
+    def find(self, table: Table) -> Iterator[Fault]:
+        encoder = table.encoder
+        if _has_gaps(table):
+            missing = table.missing
+            is_too_empty = missing.sum(axis=1, keepdims=True) >= self.too_many_gaps
+            yield from _by_column("unreadable", table.unreadable)
+            yield from _by_column("gap", missing & (self.is_filled | is_too_empty))
+        changed = abs(table.comparable[:, self.constants] - encoder.ranges.low[self.constants]) > 0
+        for fault in _by_column("constant", changed):
+            yield fault._replace(column=int(self.constants[fault.column]))
+        for c, column in enumerate(encoder.columns):
+            if column.role == "context" and column.period:
+                days = table.cells[:, c]
+                is_far = (days < column.period.earliest) | (days > column.period.latest)
+                yield Fault("time", c, np.flatnonzero(is_far))
+
+    def lift(self, scores: np.ndarray, table: Table, threshold: float) -> np.ndarray:
+        """Raise each row that has a fault above the threshold."""
+        weights = np.zeros(len(scores))
+        for fault in self.find(table):
+            weights[fault.rows] += WEIGHTS[fault.kind]
+        return np.where(weights > 0, np.maximum(scores, threshold + np.log1p(weights)), scores)
+
+
+def _has_gaps(table: Table) -> bool:
+    return bool(np.isnan(table.cells.min(initial=0)))
+
+
+def _by_column(kind: str, mask: np.ndarray) -> Iterator[Fault]:
+    for column in np.flatnonzero(mask.any(axis=0)).tolist():
+        yield Fault(kind, column, np.flatnonzero(mask[:, column]))

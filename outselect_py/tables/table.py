@@ -1,0 +1,214 @@
+"""The typed table, and the encoder that types new rows as the fitted ones were."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from outselect_py.tables import frames
+from outselect_py.tables.categories import Categories
+from outselect_py.tables.errors import TableError, counted, listing
+from outselect_py.tables.frames import Grid
+from outselect_py.tables.gaps import LARGEST, Ranges
+from outselect_py.tables.limits import require_within_limits
+from outselect_py.tables.periods import Period
+from outselect_py.tables.roles import Coder
+from outselect_py.tables.typed_frames import as_table
+
+
+class Note(NamedTuple):
+    """What was done to one column, or to the file if `column` is empty."""
+
+    column: str
+    treatment: str
+
+    def __str__(self) -> str:
+        return f"Column {self.column!r}: {self.treatment}." if self.column else self.treatment
+
+
+class Column(NamedTuple):
+    """An input column that was not left out."""
+
+    name: str
+    position: int
+    coder: Coder
+    role: Literal["judged", "context"] = "judged"
+    period: Period | None = None
+
+    @property
+    def kind(self) -> str:
+        """number, category or time."""
+        return self.coder.noun.replace("date", "time")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Encoder:
+    names: tuple[str, ...]
+    """Of all the input's columns. Those that are not in `columns` are left out."""
+    has_names: bool
+    columns: tuple[Column, ...]
+    ranges: Ranges
+    in_view: np.ndarray
+    """Which of `columns` are part of the float array: the judged ones that vary."""
+
+    def read(self, X: Any) -> "Table":
+        """Type many rows, or one given as a Series, dict or 1-D array."""
+        if isinstance(X, Table) and X.encoder is self:
+            return X
+        # A Series is a row, unless the table had just the one column.
+        is_column = isinstance(X, pd.Series) and len(self.names) == 1 and self.names[0] not in X
+        grid = X.grid if isinstance(X, Table) else as_table(X, allow_row=not is_column)
+        positions = self._locate(grid)
+        is_given = positions >= 0
+        coders = {
+            p: c.coder for p, c in zip(positions.tolist(), self.columns, strict=True) if p >= 0
+        }
+        cells, unreadable = measure(grid, coders)
+        if not is_given.all():
+            given = cells, unreadable
+            cells = np.full((len(grid), len(positions)), np.nan)
+            unreadable = np.zeros(cells.shape, bool)
+            cells[:, is_given], unreadable[:, is_given] = given
+        return Table(self, grid, positions, cells, unreadable)
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The float array of new rows. It cannot show an unreadable cell, so it warns of one."""
+        table = self.read(X)
+        for column, remark in table.describe_unreadable().items():
+            warnings.warn(str(Note(self.columns[column].name, remark)), stacklevel=2)
+        return table.values
+
+    def needed(self, X: Any) -> pd.DataFrame:
+        """New rows without their index, and without the cells that `read` does not look at."""
+        table = self.read(X)
+        given = table.positions[table.positions >= 0].tolist()
+        kept = pd.DataFrame(frames.take_columns(table.grid, given)).reset_index(drop=True)
+        kept.attrs, kept.columns = (
+            {},
+            np.array([c.name for c in self.columns])[table.positions >= 0],
+        )
+        return kept
+
+    @cached_property
+    def origins(self) -> np.ndarray:
+        """For each column of the float array, the one of `columns` that it came from."""
+        widths = [c.coder.numbers.shape[1] if c.kind == "category" else 1 for c in self.columns]  # type: ignore[union-attr]
+        return np.repeat(np.arange(len(widths)), self.in_view * widths)
+
+    def _locate(self, grid: Grid) -> np.ndarray:
+        """Each column's position, or -1 for one that is absent and that the view can do without."""
+        if frames.has_names(grid):
+            places = {name: position for position, name in enumerate(frames.column_names(grid))}
+            positions = np.array([places.get(column.name, -1) for column in self.columns])
+            lacking = [self.columns[c].name for c in np.flatnonzero(self.in_view & (positions < 0))]
+            if not lacking:
+                return positions
+            if self.has_names:
+                raise TableError(
+                    f"The new rows lack {counted(len(lacking), 'column')} of the fitted table: "
+                    f"{listing(lacking)}. Add what is lacking; its cells may be empty."
+                )
+        if grid.shape[1] != len(self.names):
+            raise TableError(
+                f"X has {grid.shape[1]} features, but Encoder is expecting {len(self.names)} "
+                f"features as input. Give the fitted table's columns: {listing(self.names)}."
+            )
+        return np.array([column.position for column in self.columns])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """Every row in its place. The arrays may be the caller's own, so never write to them."""
+
+    encoder: Encoder
+    grid: Grid
+    """The input, and where in it each of the encoder's columns is."""
+    positions: np.ndarray
+    cells: np.ndarray
+    """A float per cell: a number, days, seconds or a level's code. NaN if there is none."""
+    unreadable: np.ndarray
+    notes: tuple[Note, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @property
+    def missing(self) -> np.ndarray:
+        return np.isnan(self.cells) & ~self.unreadable & (self.positions >= 0)
+
+    @cached_property
+    def comparable(self) -> np.ndarray:
+        """`cells`, without those that are only from another time than the fitted rows."""
+        cells = self.cells
+        for c, column in enumerate(self.encoder.columns):
+            if column.period and (rows := column.period.is_another_time(cells[:, c])).any():
+                cells = cells.copy() if cells is self.cells else cells
+                cells[rows, c] = np.nan
+        return cells
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """The view that pyod takes: finite, C-ordered float64, with gaps filled."""
+        encoder, origins = self.encoder, self.encoder.origins
+        require_within_limits(len(self), len(origins))
+        values = self.comparable
+        if not -LARGEST <= values.min(initial=0) <= values.max(initial=0) <= LARGEST:
+            values = encoder.ranges.fill(values)
+        coded = [(c, column.coder) for c, column in enumerate(encoder.columns)]
+        coded = [(c, k) for c, k in coded if isinstance(k, Categories) and encoder.in_view[c]]
+        if coded or not encoder.in_view.all():
+            values = values.take(origins, axis=1)
+        for c, categories in coded:
+            values[:, origins == c] = categories.spread(self.comparable[:, c])  # type: ignore[union-attr]
+        return values
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """For each column of `values`, the name of the input column that it came from."""
+        return tuple(self.encoder.columns[c].name for c in self.encoder.origins.tolist())
+
+    def take(self, rows: np.ndarray) -> "Table":
+        parts = self.grid.take(rows, axis=0), self.cells[rows], self.unreadable[rows]
+        return replace(self, grid=parts[0], cells=parts[1], unreadable=parts[2])
+
+    def typed(self, row: int, column: int) -> Any:
+        """A cell as the user gave it."""
+        cells = self.grid.iloc if isinstance(self.grid, pd.DataFrame) else self.grid
+        return cells[row, self.positions[column]]
+
+    def describe_unreadable(self) -> dict[int, str]:
+        counts = self.unreadable.sum(axis=0) if self.unreadable.strides[0] else np.zeros(0)
+        return {
+            c: f"{counted(counts[c], 'cell')} with no {self.encoder.columns[c].coder.noun}, "
+            f"such as {str(self.typed(int(self.unreadable[:, c].argmax()), c))[:60]!r}"
+            for c in np.flatnonzero(counts).tolist()
+        }
+
+
+def measure(grid: Grid, coders: Mapping[int, Coder]) -> tuple[np.ndarray, np.ndarray]:
+    """The cells of the columns at these positions as floats, and a mask of the unreadable ones."""
+    positions, shape = np.array(list(coders), dtype=int), (len(grid), len(coders))
+    is_ready = np.array([coder.noun == "number" for coder in coders.values()], dtype=bool)
+    if isinstance(grid, pd.DataFrame):
+        plain = [isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in grid.dtypes]
+        is_ready &= np.array(plain)[positions]
+    ready = frames.take_columns(grid, positions[is_ready].tolist())
+    unreadable = np.broadcast_to(False, shape)
+    if is_ready.all():
+        return np.ascontiguousarray(ready, dtype=float), unreadable
+    cells, rest = np.empty(shape, order="F"), np.flatnonzero(~is_ready)
+    cells[:, is_ready] = ready
+    for c, column in zip(rest, frames.columns_at(grid, positions[rest].tolist()), strict=True):
+        coder = coders[positions[c]]
+        cells[:, c] = coder.measure(column)
+        if (
+            not isinstance(coder, Categories)
+            and (rows := coder.unreadable(column, cells[:, c])).any()
+        ):
+            unreadable = unreadable if unreadable.flags.writeable else np.zeros(shape, bool)
+            unreadable[:, c] = rows
+    return np.ascontiguousarray(cells), unreadable
