@@ -1,6 +1,6 @@
-"""Files of named arrays (NumPy and MATLAB), and Weka's ARFF."""
+"""NumPy and MATLAB files, and the choice of a table among a file's named objects."""
 
-import io
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,14 +10,16 @@ import pandas as pd
 
 from outselect_py.tables.errors import TableError, listing
 from outselect_py.tables.frames import as_grid, column_names
-from outselect_py.tables.options import ReadOptions
+from outselect_py.tables.options import ReadOptions, with_notes
+
+_MATLAB_NUMBERS = re.compile(rb"double|single|logical|u?int\d+")
 
 
 def read_numpy(path: Path, options: ReadOptions) -> pd.DataFrame:
     try:
         with path.open("rb") as stream:
             stored = np.load(stream, allow_pickle=False)
-            arrays = {"X": stored} if isinstance(stored, np.ndarray) else dict(stored)
+            arrays = {} if isinstance(stored, np.ndarray) else dict(stored)
     except ValueError as error:
         if "pickle" not in str(error):
             raise
@@ -28,8 +30,8 @@ def read_numpy(path: Path, options: ReadOptions) -> pd.DataFrame:
     if {"format", "shape", "data"} <= arrays.keys():
         import scipy.sparse
 
-        arrays = {"X": scipy.sparse.load_npz(path)}
-    return table_among(arrays, options.sheet)
+        return as_frame(scipy.sparse.load_npz(path))
+    return table_among(arrays, options.sheet) if arrays else as_frame(stored)
 
 
 def read_matlab(path: Path, options: ReadOptions) -> pd.DataFrame:
@@ -37,31 +39,24 @@ def read_matlab(path: Path, options: ReadOptions) -> pd.DataFrame:
 
     if scipy.io.matlab.matfile_version(path)[0] < 2:
         stored = scipy.io.loadmat(path)
-        arrays = {name: array for name, array in stored.items() if not name.startswith("__")}
-    else:
-        import h5py
+        return table_among({k: v for k, v in stored.items() if k[:2] != "__"}, options.sheet)
+    import h5py
 
-        # Version 7.3 is HDF5, which holds each matrix transposed.
-        with h5py.File(path) as file:
-            arrays = {name: item[()].T for name, item in file.items() if hasattr(item, "shape")}
-    return table_among(arrays, options.sheet)
+    with h5py.File(path) as file:
+        return table_among(
+            {k: _from_hdf5(v) for k, v in file.items() if k[0] != "#"}, options.sheet
+        )
 
 
-def read_arff(path: Path, options: ReadOptions) -> pd.DataFrame:
-    from scipy.io import arff
+def _from_hdf5(item: Any) -> Any:
+    """A variable of version 7.3, which holds each matrix transposed. None unless it is numbers."""
+    from scipy.sparse import csc_array
 
-    try:
-        with path.open(encoding=options.encoding) as stream:
-            records, _ = arff.loadarff(io.StringIO(stream.read().removeprefix("\ufeff")))
-    except NotImplementedError as error:
-        raise TableError(
-            "It has string attributes, which the ARFF reader does not take. Save it as CSV."
-        ) from error
-    frame = pd.DataFrame(records)
-    for name in frame.columns[frame.dtypes.map(pd.api.types.is_object_dtype)]:
-        levels = frame[name].str.decode("ascii").str.strip("'\"")
-        frame[name] = levels.mask(levels == "?").astype("category")
-    return frame
+    if "MATLAB_sparse" in item.attrs:
+        shape = int(item.attrs["MATLAB_sparse"]), len(item["jc"]) - 1
+        return csc_array(tuple(item.get(part, [])[:] for part in ("data", "ir", "jc")), shape)
+    is_numbers = _MATLAB_NUMBERS.fullmatch(item.attrs.get("MATLAB_class", b"double"))
+    return item[()].T if is_numbers and hasattr(item, "shape") else None
 
 
 def table_among(objects: Mapping[str, Any], name: str | None) -> pd.DataFrame:
@@ -72,25 +67,24 @@ def table_among(objects: Mapping[str, Any], name: str | None) -> pd.DataFrame:
         name = found[0] if len(found) == 1 else None
     if name is None or name not in objects:
         raise TableError(f"It holds {listing(objects) or 'nothing'}. Name a table with --sheet.")
+    frame, notes = as_frame(objects[name]), [f"Object {name!r} was read."]
+    labels = objects.get("y") if name != "y" and "y" not in frame.columns else None
+    if labels is not None and np.shape(labels) in ((n := len(frame),), (n, 1), (1, n)):
+        frame = frame.assign(y=as_frame(labels).to_numpy().ravel())
+        notes.append("Object 'y' was added as the last column.")
+    return with_notes(frame, notes)
 
-    table = objects[name]
+
+def as_frame(table: Any) -> pd.DataFrame:
     if not hasattr(table, "shape"):
         raise TableError("What it holds is not a table. Save a data frame or a matrix.")
+    if isinstance(table, pd.DataFrame):
+        return table
     is_vector = isinstance(table, np.ndarray) and table.ndim == 1 and not table.dtype.names
     grid = as_grid(table[:, np.newaxis] if is_vector else table)
-    frame = table if isinstance(table, pd.DataFrame) else _named(grid)
-    labels = np.ravel(objects.get("y", ()))
-    if name != "y" and "y" not in frame.columns and len(labels) == len(frame):
-        frame = pd.concat([frame, pd.Series(labels, name="y")], axis=1)
-    return frame
+    return pd.DataFrame(grid, copy=False).set_axis(column_names(grid), axis=1)
 
 
 def _is_table(item: Any) -> bool:
     shape = getattr(item, "shape", ())
     return isinstance(item, pd.DataFrame) or (len(shape) == 2 and min(shape) > 1)
-
-
-def _named(grid: np.ndarray | pd.DataFrame) -> pd.DataFrame:
-    frame = pd.DataFrame(grid, copy=False)
-    frame.columns = column_names(grid)
-    return frame

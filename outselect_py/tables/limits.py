@@ -1,5 +1,9 @@
 """How small and how large a table may be."""
 
+from collections.abc import Iterable
+
+import pyarrow as pa
+
 from outselect_py.tables.errors import TableError, counted
 
 MIN_ROWS = 10
@@ -33,11 +37,20 @@ def require_within_limits(n_rows: int, n_columns: int) -> None:
         )
     if n_rows > MAX_ROWS:
         raise TableError(
-            f"The table has {n_rows:,} rows; the limit is {MAX_ROWS:,}. {sample_rows}."
+            f"The table reaches {n_rows:,} rows; the limit is {MAX_ROWS:,}. {sample_rows}."
         )
     if n_rows * n_columns > MAX_CELLS:
         raise TableError(
-            f"The table has {n_rows:,} x {n_columns:,} cells, which take "
+            f"The table reaches {n_rows:,} x {n_columns:,} cells, which take "
             f"{n_rows * n_columns * 8 / 1e9:,.0f} GB as numbers; the limit is {MAX_CELLS:,} cells. "
             f"{sample_rows}. {reduce_columns}."
         )
+
+
+def gather_within_limits(batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> pa.Table:
+    """One table of the batches. Reading stops at the first that passes a limit."""
+    gathered, n_rows = [], 0
+    for batch in batches:
+        require_within_limits(n_rows := n_rows + len(batch), len(schema))
+        gathered.append(batch)
+    return pa.Table.from_batches(gathered, schema)

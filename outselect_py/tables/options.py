@@ -3,6 +3,8 @@
 import os
 from dataclasses import dataclass
 
+import pandas as pd
+
 from outselect_py.tables.errors import TableError
 
 FilePath = str | os.PathLike[str]
@@ -12,6 +14,8 @@ METADATA_KEY = "outselect"
 # Keys of `DataFrame.attrs`, by which a reader tells what the cells alone do not show.
 DECIMAL_HINT = "outselect_decimal"
 SAVED_INDEX = "outselect_index"
+READ_NOTES = "outselect_notes"
+_MOST_NOTES = 10
 
 
 @dataclass(frozen=True)
@@ -41,3 +45,10 @@ class ReadOptions:
             raise TableError(
                 f"There is no encoding {self.encoding!r}. Try utf-8, cp1252 or utf-16."
             ) from error
+
+
+def with_notes(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    if len(notes) > _MOST_NOTES + 1:
+        notes = [*notes[:_MOST_NOTES], f"{len(notes) - _MOST_NOTES:,} more lines were set aside."]
+    frame.attrs.update({READ_NOTES: notes} if notes else {})
+    return frame

@@ -1,21 +1,26 @@
 """Parquet files, whole or a batch at a time."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
-from outselect_py.tables.errors import reading
+from outselect_py.tables.errors import TableError, reading
 from outselect_py.tables.frames import arrow_to_frame
 from outselect_py.tables.limits import require_within_limits
 from outselect_py.tables.options import METADATA_KEY, SAVED_INDEX, FilePath, ReadOptions
 
 _BATCH_CELLS = 2_000_000
 _BUFFER_BYTES = 1 << 16
+# In nanoseconds, an INT96 date after 2262 wraps around.
+_INT96_UNIT = "us"
+_PLAIN = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 
 
 class ParquetBatches:
@@ -23,9 +28,9 @@ class ParquetBatches:
 
     def __init__(self, path: FilePath, batch_rows: int | None = None) -> None:
         self.path = Path(path).expanduser()
-        with reading(self.path), pq.ParquetFile(self.path) as file:
+        with reading(self.path), _open(self.path) as file:
             self.n_rows: int = file.metadata.num_rows
-            self._schema = file.schema_arrow
+            self._schema = _without_views(file.schema_arrow)
         self.n_columns = len(self._schema)
         self.batch_rows = batch_rows or max(1, _BATCH_CELLS // max(1, self.n_columns))
 
@@ -45,19 +50,42 @@ class ParquetBatches:
 
     def _batches(self) -> Iterator[pa.RecordBatch]:
         # A small buffer keeps memory flat even when the file is one huge row group.
-        with (
-            reading(self.path),
-            pq.ParquetFile(self.path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file,
-        ):
-            yield from file.iter_batches(self.batch_rows)
+        with reading(self.path), _open(self.path, _BUFFER_BYTES) as file:
+            yield from (batch.cast(self._schema) for batch in file.iter_batches(self.batch_rows))
 
 
 def read_parquet(path: Path, options: ReadOptions) -> pd.DataFrame:
     if path.is_dir():
-        return _to_frame(pq.read_table(path))
-    with pq.ParquetFile(path) as file:
+        return _to_frame(_read_parts(path))
+    with _open(path) as file:
         require_within_limits(file.metadata.num_rows, len(file.schema_arrow))
-        return _to_frame(file.read())
+        return _to_frame(file.read().cast(_without_views(file.schema_arrow)))
+
+
+def _open(path: Path, buffer: int = 0) -> pq.ParquetFile:
+    return pq.ParquetFile(
+        path, buffer_size=buffer, pre_buffer=not buffer, coerce_int96_timestamp_unit=_INT96_UNIT
+    )
+
+
+def _read_parts(folder: Path) -> pa.Table:
+    form = ds.ParquetFileFormat(coerce_int96_timestamp_unit=_INT96_UNIT)
+    found = ds.dataset(folder, format=form, partitioning="hive")
+    require_within_limits(found.count_rows(), len(found.schema))
+    parts = sorted(
+        found.get_fragments(), key=lambda p: re.sub(r"\d+", lambda n: n[0].zfill(20), p.path)
+    )
+    schemas = [found.schema, *(part.physical_schema for part in parts)]
+    try:
+        schema = pa.unify_schemas(list(map(_without_views, schemas)), promote_options="permissive")
+    except pa.ArrowTypeError as error:
+        raise TableError(f"Its parts disagree ({error}). Give each column one type.") from error
+    return ds.FileSystemDataset(parts, schema, form, found.filesystem).to_table()
+
+
+def _without_views(schema: pa.Schema) -> pa.Schema:
+    """Few of Arrow's functions take its view types."""
+    return pa.schema([f.with_type(_PLAIN.get(f.type, f.type)) for f in schema], schema.metadata)
 
 
 def _to_frame(table: pa.Table) -> pd.DataFrame:

@@ -20,11 +20,12 @@ _READERS = {
     **dict.fromkeys((".npy", ".npz"), ("arrays", "read_numpy")),
     **dict.fromkeys((".rds", ".rda", ".rdata"), ("rfiles", "read_r")),
     ".mat": ("arrays", "read_matlab"),
-    ".arff": ("arrays", "read_arff"),
+    ".arff": ("arff", "read_arff"),
+    **dict.fromkeys((".jsonl", ".ndjson"), ("jsonlines", "read_json_lines")),
 }
 _TEXT_READER = ("delimited", "read_delimited")
 # Any other suffix is read as delimited text.
-_FOREIGN = {".pkl", ".pickle", ".joblib", ".json", ".jsonl", ".xml", ".html", ".pdf", ".zip"}
+_FOREIGN = {".pkl", ".pickle", ".joblib", ".json", ".xml", ".html", ".pdf", ".zip"}
 _FOREIGN |= {".feather", ".arrow", ".h5", ".hdf5", ".sav", ".dta", ".sas7bdat", ".db", ".sqlite"}
 
 
@@ -44,14 +45,15 @@ def read_table(path: FilePath, **options: Any) -> pd.DataFrame:
 def read_cells(path: FilePath, **options: Any) -> pd.DataFrame:
     """Read a file with its names and cells as it has them. Every cell of a CSV file is text."""
     path, chosen = Path(path).expanduser(), ReadOptions(**options)
+    suffix = Path(path.name.lower().removesuffix(".gz").removesuffix(".bz2")).suffix
     with reading(path):
-        if path.suffix.lower() in _FOREIGN:
-            raise TableError(f"{path.suffix} files are not read. Save the table as CSV or Parquet.")
+        if suffix in _FOREIGN:
+            raise TableError(f"{suffix} files are not read. Save the table as CSV or Parquet.")
         if not path.is_file() and not is_parquet(path):
             raise TableError("It is a folder or a pipe. Give the name of a file.")
         if path.is_file() and not path.stat().st_size:
             raise TableError("It is empty. Export the table again.")
-        module, function = _READERS.get(path.suffix.lower(), _TEXT_READER)
+        module, function = _READERS.get(suffix, _TEXT_READER)
         return getattr(import_module(f"{__package__}.{module}"), function)(path, chosen)
 
 

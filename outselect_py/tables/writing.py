@@ -8,7 +8,6 @@ from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -103,77 +102,59 @@ def _write_delimited(batches: Iterator[pd.DataFrame], path: Path, delimiter: str
     with path.open("wb") as stream:
         for number, frame in enumerate(batches):
             if number == 0:
-                names = _escape(
-                    as_text(pd.Series(map(str, frame.columns), dtype=object)), delimiter
-                )
+                names = _spell(pd.Series(map(str, frame.columns), dtype=object), delimiter)
                 stream.write((delimiter.join(names.to_pylist()) + "\n").encode())
-            columns = [column for _, column in frame.items()]
-            step = max(1000, _BATCH_CELLS // max(1, len(columns)))
-            for start in range(0, len(frame) if columns else 0, step):
-                stream.write(_lines([c.iloc[start : start + step] for c in columns], delimiter))
+            step = max(1000, _BATCH_CELLS // max(1, frame.shape[1]))
+            for start in range(0, 0 if frame.empty else len(frame), step):
+                stream.write(_lines(frame.iloc[start : start + step], delimiter))
 
 
-def _lines(columns: list[pd.Series], delimiter: str) -> pa.Buffer:
+def _lines(frame: pd.DataFrame, delimiter: str) -> pa.Buffer:
     # pyarrow's own CSV writer quotes every text cell, and so every number that was read as text.
-    cells = [_spell(column, delimiter) for column in columns]
+    cells = [_spell(column, delimiter) for _, column in frame.items()]
+    between, nothing, end = pa.array([delimiter, "", "\n"], pa.large_string())
     # A row of one empty cell must not become a blank line.
-    empty = '""' if len(cells) == 1 else ""
-    lines = pc.binary_join_element_wise(
-        *cells, _large(delimiter), null_handling="replace", null_replacement=empty
-    )
-    ended = pc.binary_join_element_wise(lines, _large(""), _large("\n"))
+    empty = pc.JoinOptions("replace", '""' if len(cells) == 1 else "")
+    lines = pc.binary_join_element_wise(*cells, between, options=empty)
+    ended = pc.binary_join_element_wise(lines, nothing, end)
     return ended.buffers()[2][: pc.sum(pc.binary_length(ended)).as_py()]
 
 
 def _spell(column: pd.Series, delimiter: str) -> pa.Array:
-    if column.dtype.kind in "biuf":
-        return as_text(column)
-    # Arrow would write a duration as a bare count, and pad every time with zeros.
-    spelled = column.astype("string") if column.dtype.kind in "mM" else column
-    return _escape(as_text(spelled), delimiter)
-
-
-def _escape(text: pa.Array, delimiter: str) -> pa.Array:
     """Mark formulas as text with an apostrophe, and quote the cells that need it."""
-    if not pc.any(pc.match_substring_regex(text, _NOT_PLAIN)).as_py():
+    # Arrow would write a duration as a bare count, and pad every time with zeros.
+    text = as_text(column.astype("string") if column.dtype.kind in "mM" else column)
+    if column.dtype.kind in "biuf" or not as_mask(pc.match_substring_regex(text, _NOT_PLAIN)).any():
         return text
-    formulas = as_mask(pc.match_substring_regex(text, _FORMULA))
-    if formulas.any():
-        formulas = formulas & ~matches(text, _HARMLESS)
-        text = _wrap(text, formulas, "'", "")
+    if (formulas := as_mask(pc.match_substring_regex(text, _FORMULA))).any():
+        marked = pc.utf8_replace_slice(text, 0, 0, "'")
+        text = pc.if_else(formulas & ~matches(text, _HARMLESS), marked, text)
     # A spreadsheet may split at a semicolon or tab too, and run what follows it.
-    special = as_mask(pc.match_substring_regex(text, f'["\\r\\n\\t;{delimiter}]'))
-    return _wrap(pc.replace_substring(text, '"', '""'), special, '"', '"')
-
-
-def _wrap(text: pa.Array, where: np.ndarray, before: str, after: str) -> pa.Array:
-    if not where.any():
-        return text
-    wrapped = pc.binary_join_element_wise(_large(before), text, _large(after), _large(""))
-    return pc.if_else(where, wrapped, text)
-
-
-def _large(text: str) -> pa.Scalar:
-    return pa.scalar(text, pa.large_string())
+    special = pc.match_substring_regex(text, f'^ |["\\r\\n\\t;{delimiter}]')
+    quote, nothing = pa.array(['"', ""], pa.large_string())
+    quoted = pc.binary_join_element_wise(
+        quote, pc.replace_substring(text, '"', '""'), quote, nothing
+    )
+    return pc.if_else(special, quoted, text)
 
 
 def _write_parquet(batches: Iterator[pd.DataFrame], path: Path, metadata: Metadata) -> None:
     import pyarrow.parquet as pq
 
-    first = _to_arrow(next(batches))
+    first = frame_to_arrow(next(batches))
     schema = first.schema.with_metadata({METADATA_KEY: json.dumps(dict(metadata))})
     # Dictionaries only slow the writing of measurements down.
     repetitive = [field.name for field in schema if not pa.types.is_floating(field.type)]
     with pq.ParquetWriter(path, schema, use_dictionary=repetitive) as writer:
-        for table in chain([first], map(_to_arrow, batches)):
+        for table in chain([first], map(frame_to_arrow, batches)):
             writer.write_table(table.cast(schema))
 
 
-def _to_arrow(frame: pd.DataFrame) -> pa.Table:
+def frame_to_arrow(frame: pd.DataFrame) -> pa.Table:
     def convert(column: pd.Series) -> pa.Array:
         # Arrow would force mixed objects into the first one's type.
         if column.dtype != object or pd.api.types.infer_dtype(column) not in _MIXED:
-            with suppress(pa.ArrowException, OverflowError, TypeError):
+            with suppress(pa.ArrowException, OverflowError, TypeError, UnicodeError):
                 return pa.array(column, from_pandas=True)
         return as_text(column)
 
