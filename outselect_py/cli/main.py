@@ -1,6 +1,7 @@
 """Parse the command line, run one subcommand, and show its errors without a traceback."""
 
 import argparse
+import io
 import sys
 import warnings
 from collections.abc import Sequence
@@ -30,6 +31,9 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A column's name may have letters that the console's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     args = build_parser().parse_args(argv)
     from outselect_py.cli.compiling import announce_compiling
 

@@ -2,7 +2,8 @@
 
 import json
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -23,24 +24,22 @@ class Store:
 
     def __init__(self, folder: str | Path | None) -> None:
         self.keeps = folder is not None
-        path: str | Path = ":memory:"
+        self.path: str | Path = ":memory:"
         if folder is not None:
             Path(folder).mkdir(parents=True, exist_ok=True)
-            path = Path(folder) / "results-1.sqlite"
-        try:
-            self.database = sqlite3.connect(path, timeout=60)
+            self.path = Path(folder) / "results-1.sqlite"
+        with self._explaining_failure():
+            self.database = sqlite3.connect(self.path, timeout=60)
             self.database.execute("PRAGMA journal_mode = WAL")
             self.database.execute(
                 "CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, info TEXT, scores BLOB)"
             )
-        except sqlite3.DatabaseError as error:
-            raise OSError(f"Cannot use {path} ({error}). Delete it to start afresh.") from error
 
     def get(self, key: str) -> Result | None:
         query = "SELECT info, scores FROM results WHERE key = ?"
-        if row := self.database.execute(query, (key,)).fetchone():
-            return Result(json.loads(row[0]), np.frombuffer(row[1], "<f4"))
-        return None
+        with self._explaining_failure():
+            row = self.database.execute(query, (key,)).fetchone()
+        return Result(json.loads(row[0]), np.frombuffer(row[1], "<f4")) if row else None
 
     def put(self, results: Mapping[str, Result]) -> None:
         if not self.keeps:
@@ -49,8 +48,22 @@ class Store:
             (key, json.dumps(result.info), result.scores.astype("<f4").tobytes())
             for key, result in results.items()
         ]
-        with self.database:
+        with self._explaining_failure(), self.database:
             self.database.executemany("INSERT OR REPLACE INTO results VALUES (?, ?, ?)", rows)
 
     def close(self) -> None:
         self.database.close()
+
+    @contextmanager
+    def _explaining_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            raise OSError(
+                f"Cannot use the cache {self.path} ({error}). Free some space, or choose another "
+                "cache folder. The results that it holds are kept, and a new run resumes from them."
+            ) from error
+        except sqlite3.DatabaseError as error:
+            raise OSError(
+                f"Cannot use {self.path} ({error}). Delete it to start afresh."
+            ) from error

@@ -7,14 +7,15 @@ from pathlib import Path
 
 import pandas as pd
 
+from outselect_py.tables.delimited import read_lines
 from outselect_py.tables.errors import TableError
 from outselect_py.tables.frames import arrow_to_frame
-from outselect_py.tables.lines import read_lines, rows_to_cells
+from outselect_py.tables.layout import rows_to_cells
 from outselect_py.tables.options import ReadOptions
 
 _TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|%.*|[{}]|[^\s,{}%]+""")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
-_NUMERIC = ("numeric", "real", "integer")
+_KINDS = ("numeric", "real", "integer", "{", "string", "date")
 _DATE_FIELDS = {"yyyy": "%Y", "yy": "%y", "MM": "%m", "dd": "%d", "HH": "%H", "mm": "%M"}
 _DATE_FIELDS |= {"ss": "%S", "SSS": "%f", "'": ""}
 
@@ -27,7 +28,7 @@ def read_arff(path: Path, options: ReadOptions) -> pd.DataFrame:
         if keyword.lower() == "@data":
             break
         if keyword.lower() == "@attribute":
-            if len(words) < 2 or words[1].lower() not in (*_NUMERIC, "{", "string", "date"):
+            if len(words) < 2 or words[1].lower() not in _KINDS:
                 raise TableError(f"Line {number:,} declares no plain column. Save it as CSV.")
             attributes.append((words[0], words[1].lower(), "".join(words[2:3])))
     else:

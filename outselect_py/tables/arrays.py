@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.io
+import scipy.sparse
 
 from outselect_py.tables.errors import TableError, listing
 from outselect_py.tables.frames import as_grid, column_names
-from outselect_py.tables.options import ReadOptions, with_notes
-
-_MATLAB_NUMBERS = re.compile(rb"double|single|logical|u?int\d+")
+from outselect_py.tables.options import READ_NOTES, ReadOptions
 
 
 def read_numpy(path: Path, options: ReadOptions) -> pd.DataFrame:
@@ -28,63 +28,50 @@ def read_numpy(path: Path, options: ReadOptions) -> pd.DataFrame:
             "so save numbers with X.astype(float), or save a mixed table as Parquet or CSV."
         ) from error
     if {"format", "shape", "data"} <= arrays.keys():
-        import scipy.sparse
-
         return as_frame(scipy.sparse.load_npz(path))
     return table_among(arrays, options.sheet) if arrays else as_frame(stored)
 
 
 def read_matlab(path: Path, options: ReadOptions) -> pd.DataFrame:
-    import scipy.io
-
     if scipy.io.matlab.matfile_version(path)[0] < 2:
         stored = scipy.io.loadmat(path)
         return table_among({k: v for k, v in stored.items() if k[:2] != "__"}, options.sheet)
     import h5py
 
     with h5py.File(path) as file:
-        return table_among(
-            {k: _from_hdf5(v) for k, v in file.items() if k[0] != "#"}, options.sheet
-        )
+        stored = {name: _from_hdf5(item) for name, item in file.items() if name[0] != "#"}
+    return table_among(stored, options.sheet)
 
 
 def _from_hdf5(item: Any) -> Any:
     """A variable of version 7.3, which holds each matrix transposed. None unless it is numbers."""
-    from scipy.sparse import csc_array
-
     if "MATLAB_sparse" in item.attrs:
         shape = int(item.attrs["MATLAB_sparse"]), len(item["jc"]) - 1
-        return csc_array(tuple(item.get(part, [])[:] for part in ("data", "ir", "jc")), shape)
-    is_numbers = _MATLAB_NUMBERS.fullmatch(item.attrs.get("MATLAB_class", b"double"))
-    return item[()].T if is_numbers and hasattr(item, "shape") else None
+        return scipy.sparse.csc_array(tuple(item[k][:] for k in ("data", "ir", "jc")), shape)
+    kind = item.attrs.get("MATLAB_class", b"double")
+    return item[()].T if re.fullmatch(rb"double|single|logical|u?int\d+", kind) else None
 
 
 def table_among(objects: Mapping[str, Any], name: str | None) -> pd.DataFrame:
     """The object called `name`, else `X`, else the only table; with `y` as a last column."""
-    if name is None:
-        tables = [key for key, item in objects.items() if _is_table(item)]
-        found = [key for key in objects if key == "X"] or tables or list(objects)
-        name = found[0] if len(found) == 1 else None
-    if name is None or name not in objects:
+    grids = {key: item for key, item in objects.items() if getattr(item, "ndim", 0) == 2}
+    tables = [k for k, grid in grids.items() if min(grid.shape) > 1 or type(grid) is pd.DataFrame]
+    found = [name] if name else ["X"] if "X" in objects else tables or list(objects)
+    if len(found) != 1 or (name := found[0]) not in objects:
         raise TableError(f"It holds {listing(objects) or 'nothing'}. Name a table with --sheet.")
-    frame, notes = as_frame(objects[name]), [f"Object {name!r} was read."]
-    labels = objects.get("y") if name != "y" and "y" not in frame.columns else None
-    if labels is not None and np.shape(labels) in ((n := len(frame),), (n, 1), (1, n)):
-        frame = frame.assign(y=as_frame(labels).to_numpy().ravel())
-        notes.append("Object 'y' was added as the last column.")
-    return with_notes(frame, notes)
+    frame, note = as_frame(objects[name]), f"Object {name!r} was read"
+    has_labels = np.shape(objects.get("y")) in ((len(frame),), (len(frame), 1), (1, len(frame)))
+    if has_labels and name != "y" and "y" not in frame.columns:
+        frame = frame.assign(y=as_frame(objects["y"]).to_numpy().ravel())
+        note += ", with 'y' as its last column"
+    frame.attrs[READ_NOTES] = [f"{note}."]
+    return frame
 
 
 def as_frame(table: Any) -> pd.DataFrame:
     if not hasattr(table, "shape"):
         raise TableError("What it holds is not a table. Save a data frame or a matrix.")
-    if isinstance(table, pd.DataFrame):
-        return table
     is_vector = isinstance(table, np.ndarray) and table.ndim == 1 and not table.dtype.names
     grid = as_grid(table[:, np.newaxis] if is_vector else table)
-    return pd.DataFrame(grid, copy=False).set_axis(column_names(grid), axis=1)
-
-
-def _is_table(item: Any) -> bool:
-    shape = getattr(item, "shape", ())
-    return isinstance(item, pd.DataFrame) or (len(shape) == 2 and min(shape) > 1)
+    named = pd.DataFrame(grid, copy=False).set_axis(column_names(grid), axis=1)
+    return table if isinstance(table, pd.DataFrame) else named

@@ -18,6 +18,11 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except TableError as error:
         raise TableError(f"Cannot read {path}. {error}") from error.__cause__
+    except UnicodeError as error:
+        raise TableError(
+            f"Cannot read {path}. Its text is in another encoding. Save it as UTF-8, or pass "
+            "--encoding cp1252 for a Windows CSV file, utf-16 for 'Unicode text'."
+        ) from error
     except (ImportError, MemoryError, PermissionError):
         raise
     except Exception as error:

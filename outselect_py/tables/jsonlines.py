@@ -6,18 +6,18 @@ from pathlib import Path
 
 import pandas as pd
 
+from outselect_py.tables.delimited import read_lines
 from outselect_py.tables.errors import TableError
 from outselect_py.tables.frames import arrow_to_frame
 from outselect_py.tables.limits import require_within_limits
-from outselect_py.tables.lines import read_lines
 from outselect_py.tables.options import ReadOptions
 from outselect_py.tables.writing import frame_to_arrow
 
 
 def read_json_lines(path: Path, options: ReadOptions) -> pd.DataFrame:
     # pyarrow's reader refuses a file in which one cell differs in type from its column.
-    records, first = [], options.skip_rows + 1
-    for number, line in enumerate(read_lines(path, options.encoding, first), first):
+    records = []
+    for number, line in enumerate(read_lines(path, options.encoding), 1):
         try:
             if line.strip():
                 records.append(dict(_cells(json.loads(line))))

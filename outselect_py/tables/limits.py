@@ -7,6 +7,7 @@ import pyarrow as pa
 from outselect_py.tables.errors import TableError, counted
 
 MIN_ROWS = 10
+HEAD_ROWS = 100  # that are searched for the header
 MAX_ROWS = 100_000_000
 MAX_COLUMNS = 200_000
 MAX_CELLS = 1_000_000_000
@@ -36,9 +37,7 @@ def require_within_limits(n_rows: int, n_columns: int) -> None:
             f"The table has {n_columns:,} columns; the limit is {MAX_COLUMNS:,}. {reduce_columns}."
         )
     if n_rows > MAX_ROWS:
-        raise TableError(
-            f"The table reaches {n_rows:,} rows; the limit is {MAX_ROWS:,}. {sample_rows}."
-        )
+        raise TableError(f"The table has too many rows; the limit is {MAX_ROWS:,}. {sample_rows}.")
     if n_rows * n_columns > MAX_CELLS:
         raise TableError(
             f"The table reaches {n_rows:,} x {n_columns:,} cells, which take "

@@ -3,8 +3,6 @@
 import os
 from dataclasses import dataclass
 
-import pandas as pd
-
 from outselect_py.tables.errors import TableError
 
 FilePath = str | os.PathLike[str]
@@ -15,7 +13,6 @@ METADATA_KEY = "outselect"
 DECIMAL_HINT = "outselect_decimal"
 SAVED_INDEX = "outselect_index"
 READ_NOTES = "outselect_notes"
-_MOST_NOTES = 10
 
 
 @dataclass(frozen=True)
@@ -42,13 +39,4 @@ class ReadOptions:
         try:
             "".encode(self.encoding)
         except LookupError as error:
-            raise TableError(
-                f"There is no encoding {self.encoding!r}. Try utf-8, cp1252 or utf-16."
-            ) from error
-
-
-def with_notes(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    if len(notes) > _MOST_NOTES + 1:
-        notes = [*notes[:_MOST_NOTES], f"{len(notes) - _MOST_NOTES:,} more lines were set aside."]
-    frame.attrs.update({READ_NOTES: notes} if notes else {})
-    return frame
+            raise TableError(f"There is no encoding {self.encoding!r}. Try cp1252.") from error

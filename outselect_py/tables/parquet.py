@@ -16,11 +16,11 @@ from outselect_py.tables.frames import arrow_to_frame
 from outselect_py.tables.limits import require_within_limits
 from outselect_py.tables.options import METADATA_KEY, SAVED_INDEX, FilePath, ReadOptions
 
-_BATCH_CELLS = 2_000_000
-_BUFFER_BYTES = 1 << 16
+_BATCH_CELLS, _BUFFER_BYTES = 2_000_000, 1 << 16
 # In nanoseconds, an INT96 date after 2262 wraps around.
-_INT96_UNIT = "us"
-_PLAIN = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+_INT96 = {"coerce_int96_timestamp_unit": "us"}
+# Few of Arrow's functions take its view types.
+_UNVIEWED = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 
 
 class ParquetBatches:
@@ -28,7 +28,7 @@ class ParquetBatches:
 
     def __init__(self, path: FilePath, batch_rows: int | None = None) -> None:
         self.path = Path(path).expanduser()
-        with reading(self.path), _open(self.path) as file:
+        with reading(self.path), pq.ParquetFile(self.path, **_INT96) as file:
             self.n_rows: int = file.metadata.num_rows
             self._schema = _without_views(file.schema_arrow)
         self.n_columns = len(self._schema)
@@ -50,42 +50,32 @@ class ParquetBatches:
 
     def _batches(self) -> Iterator[pa.RecordBatch]:
         # A small buffer keeps memory flat even when the file is one huge row group.
-        with reading(self.path), _open(self.path, _BUFFER_BYTES) as file:
+        buffering = {"buffer_size": _BUFFER_BYTES, "pre_buffer": False}
+        with reading(self.path), pq.ParquetFile(self.path, **buffering, **_INT96) as file:
             yield from (batch.cast(self._schema) for batch in file.iter_batches(self.batch_rows))
 
 
 def read_parquet(path: Path, options: ReadOptions) -> pd.DataFrame:
-    if path.is_dir():
-        return _to_frame(_read_parts(path))
-    with _open(path) as file:
-        require_within_limits(file.metadata.num_rows, len(file.schema_arrow))
-        return _to_frame(file.read().cast(_without_views(file.schema_arrow)))
-
-
-def _open(path: Path, buffer: int = 0) -> pq.ParquetFile:
-    return pq.ParquetFile(
-        path, buffer_size=buffer, pre_buffer=not buffer, coerce_int96_timestamp_unit=_INT96_UNIT
-    )
-
-
-def _read_parts(folder: Path) -> pa.Table:
-    form = ds.ParquetFileFormat(coerce_int96_timestamp_unit=_INT96_UNIT)
-    found = ds.dataset(folder, format=form, partitioning="hive")
-    require_within_limits(found.count_rows(), len(found.schema))
-    parts = sorted(
-        found.get_fragments(), key=lambda p: re.sub(r"\d+", lambda n: n[0].zfill(20), p.path)
-    )
-    schemas = [found.schema, *(part.physical_schema for part in parts)]
+    if path.is_file():
+        with pq.ParquetFile(path, **_INT96) as file:
+            require_within_limits(file.metadata.num_rows, len(file.schema_arrow))
+            return _to_frame(file.read().cast(_without_views(file.schema_arrow)))
+    folder = ds.dataset(path, format=ds.ParquetFileFormat(**_INT96), partitioning="hive")
+    require_within_limits(folder.count_rows(), len(folder.schema))
+    parts = list(folder.get_fragments())
+    parts.sort(key=lambda part: re.sub(r"\d+", lambda number: number[0].zfill(20), part.path))
+    schemas = map(_without_views, [folder.schema, *(part.physical_schema for part in parts)])
     try:
-        schema = pa.unify_schemas(list(map(_without_views, schemas)), promote_options="permissive")
+        schema = pa.unify_schemas(list(schemas), promote_options="permissive")
     except pa.ArrowTypeError as error:
         raise TableError(f"Its parts disagree ({error}). Give each column one type.") from error
-    return ds.FileSystemDataset(parts, schema, form, found.filesystem).to_table()
+    return _to_frame(
+        ds.FileSystemDataset(parts, schema, folder.format, folder.filesystem).to_table()
+    )
 
 
 def _without_views(schema: pa.Schema) -> pa.Schema:
-    """Few of Arrow's functions take its view types."""
-    return pa.schema([f.with_type(_PLAIN.get(f.type, f.type)) for f in schema], schema.metadata)
+    return pa.schema([f.with_type(_UNVIEWED.get(f.type, f.type)) for f in schema], schema.metadata)
 
 
 def _to_frame(table: pa.Table) -> pd.DataFrame:

@@ -11,17 +11,16 @@ from outselect_py.tables.frames import column_names
 from outselect_py.tables.options import DECIMAL_HINT, SAVED_INDEX, FilePath, ReadOptions
 from outselect_py.tables.typist import Typist
 
-# Module and function by suffix, so that only the one reader's library is imported.
+# Module and function with their suffixes, so that only the one reader's library is imported.
+_PARQUET = (".parquet", ".pq")
 _READERS = {
-    **dict.fromkeys((".parquet", ".pq"), ("parquet", "read_parquet")),
-    **dict.fromkeys(
-        (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), ("spreadsheets", "read_spreadsheet")
-    ),
-    **dict.fromkeys((".npy", ".npz"), ("arrays", "read_numpy")),
-    **dict.fromkeys((".rds", ".rda", ".rdata"), ("rfiles", "read_r")),
-    ".mat": ("arrays", "read_matlab"),
-    ".arff": ("arff", "read_arff"),
-    **dict.fromkeys((".jsonl", ".ndjson"), ("jsonlines", "read_json_lines")),
+    ("parquet", "read_parquet"): _PARQUET,
+    ("spreadsheets", "read_spreadsheet"): (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
+    ("arrays", "read_numpy"): (".npy", ".npz"),
+    ("arrays", "read_matlab"): (".mat",),
+    ("rfiles", "read_r"): (".rds", ".rda", ".rdata"),
+    ("arff", "read_arff"): (".arff",),
+    ("jsonlines", "read_json_lines"): (".jsonl", ".ndjson"),
 }
 _TEXT_READER = ("delimited", "read_delimited")
 # Any other suffix is read as delimited text.
@@ -53,9 +52,9 @@ def read_cells(path: FilePath, **options: Any) -> pd.DataFrame:
             raise TableError("It is a folder or a pipe. Give the name of a file.")
         if path.is_file() and not path.stat().st_size:
             raise TableError("It is empty. Export the table again.")
-        module, function = _READERS.get(suffix, _TEXT_READER)
+        module, function = next((key for key in _READERS if suffix in _READERS[key]), _TEXT_READER)
         return getattr(import_module(f"{__package__}.{module}"), function)(path, chosen)
 
 
 def is_parquet(path: Path) -> bool:
-    return _READERS.get(path.suffix.lower()) == _READERS[".parquet"]
+    return path.suffix.lower() in _PARQUET

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import rdata
-from rdata.conversion.to_r import ConverterFromPythonToR, build_r_object
-from rdata.missing import R_FLOAT_NA, R_INT_NA
+from rdata.conversion import to_r
+from rdata.missing import R_INT_NA
 from rdata.parser import RObject, RObjectType
 
 from outselect_py.tables.arrays import as_frame, table_among
@@ -20,11 +20,7 @@ from outselect_py.tables.options import METADATA_KEY, ReadOptions
 from outselect_py.tables.text import as_text
 
 _VECTORS = (RObjectType.LGL, RObjectType.INT, RObjectType.REAL, RObjectType.CPLX, RObjectType.STR)
-_TIME_CLASSES: dict[str, dict] = {
-    "M": {"class": np.array(["POSIXct", "POSIXt"]), "tzone": "UTC"},
-    "m": {"class": "difftime", "units": "secs"},
-}
-_SECONDS_PER = {"secs": 1, "mins": 60, "hours": 3_600, "days": 86_400, "weeks": 604_800}
+_SECONDS = {"secs": 1, "mins": 60, "hours": 3_600, "days": 86_400, "weeks": 604_800}
 
 
 def read_r(path: Path, options: ReadOptions) -> pd.DataFrame:
@@ -32,19 +28,6 @@ def read_r(path: Path, options: ReadOptions) -> pd.DataFrame:
     if node.info.type != RObjectType.LIST:
         return as_frame(_to_python(node))
     return table_among({name: _to_python(item) for name, item in _pairs(node)}, options.sheet)
-
-
-def write_rds(frame: pd.DataFrame, path: Path, metadata: Mapping[str, object]) -> None:
-    attributes = {
-        "names": np.array([str(label) for label in frame.columns], dtype=object),
-        "class": "data.frame",
-        "row.names": np.ma.array([0, -len(frame)], np.int32, mask=[1, 0], fill_value=R_INT_NA),
-    } | ({METADATA_KEY: json.dumps(dict(metadata))} if metadata else {})
-    writer = ConverterFromPythonToR()
-    columns = build_r_object(RObjectType.VEC, value=[_to_r(c) for _, c in frame.items()])
-    rdata.unparser.unparse_file(
-        path, replace(writer.convert_to_r_data(None), object=_classed(columns, attributes))
-    )
 
 
 def _pairs(node: RObject | None) -> Iterator[tuple[str, RObject]]:
@@ -74,84 +57,77 @@ def _to_python(node: RObject) -> pd.DataFrame | pd.Series | np.ndarray | None:
         frame = pd.DataFrame(dict(enumerate(columns))).set_axis(list(map(str, names)), axis=1)
         frame.attrs.update(json.loads("".join(_attribute(node, METADATA_KEY)) or "{}"))
         return frame
-    if node.info.type not in _VECTORS:
-        return None
-    if not (shape := _attribute(node, "dim")):
-        return _column(node, "")
-    matrix = _bare(node).reshape(shape, order="F")
+    if node.info.type not in _VECTORS or len(shape := _attribute(node, "dim")) != 2:
+        return _column(node, "") if node.info.type in _VECTORS and len(shape) < 2 else None
     margins = dict(_pairs(node.attributes)).get("dimnames")
-    names = _bare(margins.value[1]) if margins and len(shape) == 2 else None
+    matrix, names = _bare(node).reshape(shape, order="F"), margins and _bare(margins.value[1])
     return matrix if names is None else pd.DataFrame(matrix, columns=names)
 
 
 def _column(node: RObject, name: str) -> pd.Series:
     classes = set(_attribute(node, "class"))
     if "POSIXlt" in classes:
-        second, minute, hour, day, month, year = (
-            _column(p, name).astype(float) for p in node.value[:6]
-        )
-        days = ((year - 70) * 12 + month).to_numpy().astype("M8[M]") - np.datetime64(0, "D")
-        days = days / np.timedelta64(1, "D") + day - 1
-        return _from_seconds(((days * 24 + hour) * 60 + minute) * 60 + second, "M8[us]")
+        second, minute, hour, day, month, year = (_column(p, name) for p in node.value[:6])
+        date = pd.to_datetime({"year": year + 1900, "month": month + 1, "day": day})
+        return date + _from_seconds(second + 60 * minute + 3_600 * hour, "m")
     # scale() leaves a matrix of one column.
     if node.info.type not in _VECTORS or _attribute(node, "dim")[1:] not in ([], [1]):
         raise TableError(f"Column {name!r} holds a list or matrix. Unnest or drop it in R.")
     cells = np.ma.asarray(_bare(node))
     if "factor" in classes:
-        levels = pd.Categorical(
-            named := [None, *_attribute(node, "levels")], pd.Series(named).dropna()
-        )
-        return pd.Series(levels[cells.filled(0)])
+        levels = pd.Series([None, *_attribute(node, "levels")])
+        return pd.Series(pd.Categorical(levels, levels.dropna())[cells.filled(0)])
     if "integer64" in classes:
-        whole = cells.data.view(np.int64)
-        return pd.Series(whole, dtype="Int64").mask(whole == np.iinfo(np.int64).min)
+        return pd.Series(cells.data.view(np.int64), dtype="Int64").replace(-(2**63), pd.NA)
     column = pd.Series(cells.data)
-    if np.ma.is_masked(cells):
-        column = column.convert_dtypes().mask(cells.mask)
+    column = column.convert_dtypes().mask(cells.mask) if np.ma.is_masked(cells) else column
     if "difftime" in classes:
-        unit = _SECONDS_PER[_attribute(node, "units")[0]]
-        return _from_seconds(column.astype(float) * unit, "m8[us]")
+        return _from_seconds(column.astype(float) * _SECONDS[_attribute(node, "units")[0]], "m")
     if "Date" in classes:
-        return _from_seconds(column.astype(float) * _SECONDS_PER["days"], "M8[us]")
-    if "POSIXct" in classes:
-        return _from_seconds(column.astype(float), "M8[us]").dt.tz_localize("UTC")
-    return column
+        return _from_seconds(column.astype(float) * _SECONDS["days"], "M")
+    return _from_seconds(column, "M").dt.tz_localize("UTC") if "POSIXct" in classes else column
 
 
-def _from_seconds(seconds: pd.Series, dtype: str) -> pd.Series:
-    fraction, whole = np.modf(seconds.where(np.isfinite(seconds)).to_numpy())
+def _from_seconds(seconds: pd.Series, kind: str) -> pd.Series:
+    fraction, whole = np.modf(seconds.to_numpy(float, na_value=np.nan))
     micros = whole.astype("m8[s]") + (fraction * 1e6).round().astype("m8[us]")
-    return pd.Series(micros.view(dtype))
+    return pd.Series(micros.view(f"{kind}8[us]"))
+
+
+def write_rds(frame: pd.DataFrame, path: Path, metadata: Mapping[str, object]) -> None:
+    row_names = np.ma.array([0, -len(frame)], np.int32, mask=[True, False], fill_value=R_INT_NA)
+    attributes = {"names": np.array(list(map(str, frame.columns)), object), "row.names": row_names}
+    attributes |= {METADATA_KEY: json.dumps(dict(metadata))} if metadata else {}
+    columns = to_r.build_r_object(RObjectType.VEC, value=[_to_r(c) for _, c in frame.items()])
+    table = _classed(columns, ["data.frame"], **attributes)
+    rdata.unparser.unparse_file(path, replace(to_r.convert_python_to_r_data(None), object=table))
 
 
 def _to_r(column: pd.Series) -> RObject:
-    kind = column.dtype.kind
+    kind, cells = column.dtype.kind, column.dropna()
     if isinstance(column.dtype, pd.CategoricalDtype):
         levels = as_text(pd.Series(column.cat.categories)).to_numpy(zero_copy_only=False)
         codes = (column.cat.codes.astype("Int32") + 1).mask(column.isna())
-        return _classed(_to_r(codes), {"levels": levels, "class": "factor"})
+        return _classed(_to_r(codes), ["factor"], levels=levels)
     if kind in "mM":
         times = pa.array(column).to_numpy(zero_copy_only=False)
-        whole, fraction = np.divmod(times - np.zeros(1, times.dtype), np.timedelta64(1, "s"))
-        seconds = pd.Series(whole + fraction / np.timedelta64(1, "s"))
-        if np.array_equal(_from_seconds(seconds, f"{kind}8[us]"), times, equal_nan=True):
-            return _classed(_to_r(seconds), _TIME_CLASSES[kind])
-        column = column.astype("string")
-    if kind == "b":
-        cells = np.ma.array(column.to_numpy(bool, na_value=False), mask=column.isna())
-    elif kind in "iu" and column.dropna().between(1 - 2**31, 2**31 - 1).all():
-        cells = np.ma.array(
-            column.to_numpy(np.int32, na_value=0), mask=column.isna(), fill_value=R_INT_NA
-        )
-    elif kind == "f" or (kind in "iu" and column.dropna().between(-(2**53), 2**53).all()):
-        cells = np.where(column.isna(), R_FLOAT_NA, column.to_numpy(float, na_value=np.nan))
-    else:
-        # Also whole numbers and times that R's doubles would round.
-        cells = as_text(column).to_numpy(zero_copy_only=False)
-    return ConverterFromPythonToR().convert_to_r_object(cells)
+        seconds = pd.Series(times - np.zeros(1, times.dtype)).dt.total_seconds()
+        if not np.array_equal(_from_seconds(seconds, kind), times, equal_nan=True):
+            return _to_r(column.astype("string"))
+        if kind == "m":
+            return _classed(_to_r(seconds), ["difftime"], units="secs")
+        return _classed(_to_r(seconds), ["POSIXct", "POSIXt"], tzone="UTC")
+    largest = max(-int(cells.min()), int(cells.max())) if kind in "iu" and len(cells) else 0
+    # Whole numbers that R's doubles would round are kept as text, as such times are.
+    if kind not in "biuf" or largest > 2**53:
+        return to_r.convert_python_to_r_object(as_text(column).to_numpy(zero_copy_only=False))
+    dtype = "boolean" if kind == "b" else "Float64" if kind == "f" or largest >= 2**31 else "Int32"
+    masked = to_r.convert_pd_array_to_np_array(column.astype(dtype).array)
+    return to_r.convert_python_to_r_object(masked)
 
 
-def _classed(plain: RObject, attributes: dict) -> RObject:
+def _classed(plain: RObject, classes: list[str], **attributes: Any) -> RObject:
     # A converter of its own spells each name out, where a shared one would refer back to it.
-    described = ConverterFromPythonToR().convert_to_r_attributes(attributes)
-    return build_r_object(plain.info.type, value=plain.value, is_object=True, attributes=described)
+    attributes["class"] = np.array(classes)
+    pairs = to_r.ConverterFromPythonToR().convert_to_r_attributes(attributes)
+    return to_r.build_r_object(plain.info.type, value=plain.value, is_object=True, attributes=pairs)

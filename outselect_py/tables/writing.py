@@ -3,7 +3,7 @@
 import json
 import os
 import secrets
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from outselect_py.tables.errors import TableError, listing
 from outselect_py.tables.frames import column_names, with_int32_codes
@@ -19,9 +20,11 @@ from outselect_py.tables.options import METADATA_KEY, FilePath
 from outselect_py.tables.text import as_mask, as_text, matches
 
 Metadata = Mapping[str, str | int | float]
+Frames = Iterable[pd.DataFrame]
+Paths = Iterable[FilePath]
 
+_SUFFIXES = (".csv", ".tsv", ".parquet", ".rds")
 _BATCH_CELLS = 2_000_000
-_MIXED = ("mixed", "mixed-integer")
 _NOT_PLAIN = r"[^\w.-]|^-.*[^\d.]"
 _FORMULA = r"^\s*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}]|^[\t\r]"
 # These begin with a sign, yet no spreadsheet runs them.
@@ -29,11 +32,7 @@ _HARMLESS = rf" *(-+|[-+][$€£¥]?({number_pattern('.')}|{number_pattern(',')}
 
 
 def write_table(
-    frame: pd.DataFrame,
-    path: FilePath,
-    *,
-    inputs: Iterable[FilePath] = (),
-    metadata: Metadata | None = None,
+    frame: pd.DataFrame, path: FilePath, *, inputs: Paths = (), metadata: Metadata | None = None
 ) -> None:
     """Write the columns, without the index, as .csv, .tsv, .parquet or .rds.
 
@@ -44,30 +43,34 @@ def write_table(
 
 
 def write_batches(
-    batches: Iterable[pd.DataFrame],
-    path: FilePath,
-    *,
-    inputs: Iterable[FilePath] = (),
-    metadata: Metadata | None = None,
+    batches: Frames, path: FilePath, *, inputs: Paths = (), metadata: Metadata | None = None
 ) -> None:
     """Like `write_table`, for frames with the same columns, of which one is held at a time."""
     target = check_output(path, inputs=inputs)
-    remaining = iter(batches)
+    remaining, suffix = iter(batches), target.suffix.lower()
     with atomic_path(target) as draft:
         first = next(remaining, pd.DataFrame())
-        _WRITERS[target.suffix.lower()](chain([first], remaining), draft, metadata or {})
+        if suffix == ".rds":
+            from outselect_py.tables.rfiles import write_rds
+
+            write_rds(pd.concat([first, *remaining], ignore_index=True), draft, metadata or {})
+        elif suffix == ".parquet":
+            _write_parquet(first, remaining, draft, metadata or {})
+        else:
+            with draft.open("w", encoding="utf-8", newline="") as stream:
+                stream.writelines(_delimited(first, remaining, "," if suffix == ".csv" else "\t"))
 
 
-def check_output(path: FilePath, *, inputs: Iterable[FilePath] = ()) -> Path:
+def check_output(path: FilePath, *, inputs: Paths = ()) -> Path:
     """Refuse a path that `write_table` would refuse, before any long work is done."""
     target = Path(path).expanduser()
-    if target.suffix.lower() not in _WRITERS:
-        raise TableError(f"Cannot write {target}. End its name with one of {listing(_WRITERS)}.")
+    if target.suffix.lower() not in _SUFFIXES:
+        raise TableError(f"Cannot write {target}. End its name with one of {listing(_SUFFIXES)}.")
     check_destination(target, inputs=inputs)
     return target
 
 
-def check_destination(target: Path, *, inputs: Iterable[FilePath] = ()) -> None:
+def check_destination(target: Path, *, inputs: Paths = ()) -> None:
     """Refuse to write any kind of file over an input or a folder, or where it cannot go."""
     sources = [Path(source).expanduser() for source in inputs]
     if target.exists() and any(source.exists() and target.samefile(source) for source in sources):
@@ -76,9 +79,7 @@ def check_destination(target: Path, *, inputs: Iterable[FilePath] = ()) -> None:
         raise TableError(f"The output {target} is a folder. Give the name of a file.")
     folder = target.resolve().parent
     if not folder.is_dir():
-        raise TableError(
-            f"The folder {target.parent} does not exist. Create it, or choose another."
-        )
+        raise TableError(f"The folder {target.parent} does not exist. Create it first.")
     if not os.access(target if target.exists() else folder, os.W_OK):
         raise TableError(f"You have no permission to write {target}. Choose another place.")
 
@@ -98,26 +99,18 @@ def atomic_path(target: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def _write_delimited(batches: Iterator[pd.DataFrame], path: Path, delimiter: str) -> None:
-    with path.open("wb") as stream:
-        for number, frame in enumerate(batches):
-            if number == 0:
-                names = _spell(pd.Series(map(str, frame.columns), dtype=object), delimiter)
-                stream.write((delimiter.join(names.to_pylist()) + "\n").encode())
-            step = max(1000, _BATCH_CELLS // max(1, frame.shape[1]))
-            for start in range(0, 0 if frame.empty else len(frame), step):
-                stream.write(_lines(frame.iloc[start : start + step], delimiter))
-
-
-def _lines(frame: pd.DataFrame, delimiter: str) -> pa.Buffer:
+def _delimited(first: pd.DataFrame, rest: Frames, delimiter: str) -> Iterator[str]:
     # pyarrow's own CSV writer quotes every text cell, and so every number that was read as text.
-    cells = [_spell(column, delimiter) for _, column in frame.items()]
-    between, nothing, end = pa.array([delimiter, "", "\n"], pa.large_string())
+    names = _spell(pd.Series(map(str, first.columns), dtype=object), delimiter)
+    yield delimiter.join(names.to_pylist()) + "\n"
+    step, between = max(1000, _BATCH_CELLS // max(1, len(names))), pa.scalar(delimiter, names.type)
     # A row of one empty cell must not become a blank line.
-    empty = pc.JoinOptions("replace", '""' if len(cells) == 1 else "")
-    lines = pc.binary_join_element_wise(*cells, between, options=empty)
-    ended = pc.binary_join_element_wise(lines, nothing, end)
-    return ended.buffers()[2][: pc.sum(pc.binary_length(ended)).as_py()]
+    gaps = pc.JoinOptions("replace", '""' if len(names) == 1 else "")
+    for frame in chain([first], rest) if names else ():
+        for start in range(0, len(frame), step):
+            cells = [_spell(c, delimiter) for _, c in frame.iloc[start : start + step].items()]
+            lines = pc.binary_join_element_wise(*cells, between, options=gaps)
+            yield "\n".join(lines.to_numpy(zero_copy_only=False)) + "\n"
 
 
 def _spell(column: pd.Series, delimiter: str) -> pa.Array:
@@ -131,29 +124,25 @@ def _spell(column: pd.Series, delimiter: str) -> pa.Array:
         text = pc.if_else(formulas & ~matches(text, _HARMLESS), marked, text)
     # A spreadsheet may split at a semicolon or tab too, and run what follows it.
     special = pc.match_substring_regex(text, f'^ |["\\r\\n\\t;{delimiter}]')
-    quote, nothing = pa.array(['"', ""], pa.large_string())
-    quoted = pc.binary_join_element_wise(
-        quote, pc.replace_substring(text, '"', '""'), quote, nothing
-    )
-    return pc.if_else(special, quoted, text)
+    quote, nothing = pa.array(['"', ""], text.type)
+    doubled = pc.replace_substring(text, '"', '""')
+    return pc.if_else(special, pc.binary_join_element_wise(quote, doubled, quote, nothing), text)
 
 
-def _write_parquet(batches: Iterator[pd.DataFrame], path: Path, metadata: Metadata) -> None:
-    import pyarrow.parquet as pq
-
-    first = frame_to_arrow(next(batches))
-    schema = first.schema.with_metadata({METADATA_KEY: json.dumps(dict(metadata))})
+def _write_parquet(first: pd.DataFrame, rest: Frames, path: Path, metadata: Metadata) -> None:
+    opening = frame_to_arrow(first)
+    schema = opening.schema.with_metadata({METADATA_KEY: json.dumps(dict(metadata))})
     # Dictionaries only slow the writing of measurements down.
     repetitive = [field.name for field in schema if not pa.types.is_floating(field.type)]
     with pq.ParquetWriter(path, schema, use_dictionary=repetitive) as writer:
-        for table in chain([first], map(frame_to_arrow, batches)):
+        for table in chain([opening], map(frame_to_arrow, rest)):
             writer.write_table(table.cast(schema))
 
 
 def frame_to_arrow(frame: pd.DataFrame) -> pa.Table:
     def convert(column: pd.Series) -> pa.Array:
         # Arrow would force mixed objects into the first one's type.
-        if column.dtype != object or pd.api.types.infer_dtype(column) not in _MIXED:
+        if pd.api.types.infer_dtype(column) not in ("mixed", "mixed-integer"):
             with suppress(pa.ArrowException, OverflowError, TypeError, UnicodeError):
                 return pa.array(column, from_pandas=True)
         return as_text(column)
@@ -162,17 +151,3 @@ def frame_to_arrow(frame: pd.DataFrame) -> pa.Table:
     names = [str(label) for label in frame.columns]
     distinct = names if len(set(names)) == len(names) else column_names(frame)
     return with_int32_codes(pa.table([convert(column) for _, column in frame.items()], distinct))
-
-
-def _write_rds(batches: Iterator[pd.DataFrame], path: Path, metadata: Metadata) -> None:
-    from outselect_py.tables.rfiles import write_rds
-
-    write_rds(pd.concat(batches, ignore_index=True), path, metadata)
-
-
-_WRITERS: dict[str, Callable[[Iterator[pd.DataFrame], Path, Metadata], None]] = {
-    ".csv": lambda batches, path, _: _write_delimited(batches, path, ","),
-    ".tsv": lambda batches, path, _: _write_delimited(batches, path, "\t"),
-    ".parquet": _write_parquet,
-    ".rds": _write_rds,
-}
