@@ -13,7 +13,7 @@ from outselect_py.tables.frames import arrow_to_frame
 from outselect_py.tables.layout import rows_to_cells
 from outselect_py.tables.options import ReadOptions
 
-_TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|%.*|[{}]|[^\s,{}%]+""")
+_TOKEN = re.compile(r"""%.*|('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[{}]|[^\s,{}%]+)""")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _KINDS = ("numeric", "real", "integer", "{", "string", "date")
 _DATE_FIELDS = {"yyyy": "%Y", "yy": "%y", "MM": "%m", "dd": "%d", "HH": "%H", "mm": "%M"}
@@ -24,7 +24,7 @@ def read_arff(path: Path, options: ReadOptions) -> pd.DataFrame:
     lines = enumerate(read_lines(path, options.encoding), 1)
     attributes = []
     for number, line in lines:
-        keyword, *words = [_unquote(token) for token in _tokens(line)] or [""]
+        keyword, *words = [_unquote(token) for token in _TOKEN.findall(line) if token] or [""]
         if keyword.lower() == "@data":
             break
         if keyword.lower() == "@attribute":
@@ -49,7 +49,7 @@ def read_arff(path: Path, options: ReadOptions) -> pd.DataFrame:
 
 def _rows(lines: Iterator[tuple[int, str]], zeros: list[str]) -> Iterator[list[str]]:
     for number, line in lines:
-        if not (cells := _tokens(line)):
+        if not (cells := list(filter(None, _TOKEN.findall(line)))):
             continue
         if cells[-3:-2] == ["{"]:  # the row's weight
             del cells[-3:]
@@ -61,10 +61,6 @@ def _rows(lines: Iterator[tuple[int, str]], zeros: list[str]) -> Iterator[list[s
         if len(cells) != len(zeros) or "{" in cells:
             raise TableError(f"Line {number:,} does not fit the {len(zeros)} attributes. Mend it.")
         yield ["" if cell == "?" else _unquote(cell) for cell in cells]
-
-
-def _tokens(line: str) -> list[str]:
-    return [token for token in _TOKEN.findall(line) if token[0] != "%"]
 
 
 def _unquote(token: str) -> str:

@@ -52,15 +52,15 @@ def _from_hdf5(item: Any) -> Any:
     return item[()].T if re.fullmatch(rb"double|single|logical|u?int\d+", kind) else None
 
 
-def table_among(objects: Mapping[str, Any], name: str | None) -> pd.DataFrame:
-    """The object called `name`, else `X`, else the only table; with `y` as a last column."""
+def table_among(objects: Mapping[str, Any], wanted: str | None) -> pd.DataFrame:
+    """The object called `wanted`, else `X`, else the only table; with `y` as a last column."""
     grids = {key: item for key, item in objects.items() if getattr(item, "ndim", 0) == 2}
     tables = [k for k, grid in grids.items() if min(grid.shape) > 1 or type(grid) is pd.DataFrame]
-    found = [name] if name else ["X"] if "X" in objects else tables or list(objects)
+    found = [wanted] if wanted else ["X"] if "X" in objects else tables or list(objects)
     if len(found) != 1 or (name := found[0]) not in objects:
         raise TableError(f"It holds {listing(objects) or 'nothing'}. Name a table with --sheet.")
     frame, note = as_frame(objects[name]), f"Object {name!r} was read"
-    has_labels = np.shape(objects.get("y")) in ((len(frame),), (len(frame), 1), (1, len(frame)))
+    has_labels = np.shape(objects.get("y", ())) in ((len(frame),), (len(frame), 1), (1, len(frame)))
     if has_labels and name != "y" and "y" not in frame.columns:
         frame = frame.assign(y=as_frame(objects["y"]).to_numpy().ravel())
         note += ", with 'y' as its last column"

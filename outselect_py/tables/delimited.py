@@ -27,21 +27,25 @@ csv.field_size_limit(2**31 - 1)  # There is no way to raise it for one reader al
 
 
 def read_delimited(path: Path, options: ReadOptions) -> pd.DataFrame:
-    lines = list(islice(read_lines(path, options.encoding, options.skip_rows), HEAD_ROWS))
+    encoding, skipped = options.encoding, options.skip_rows
+    lines = list(islice(read_lines(path, encoding, skipped), HEAD_ROWS))
     if "\0" in "".join(lines[:2]):
         raise UnicodeError
     if len("".join(lines[:_WIDE_HEAD_ROWS])) > _WIDE_HEAD_CHARACTERS:
         del lines[_WIDE_HEAD_ROWS:]
     delimiter = options.delimiter or _find_delimiter(lines)
-    head = list(_parse(lines, delimiter, options.skip_rows, len(lines)))
+    head = list(_parse(lines, delimiter, skipped, len(lines)))
     layout = Layout(head, _usual_width(head)[0], options.header)
-    above = layout.body[0][0] - 1 if layout.body else options.skip_rows + len(lines)
+    above = layout.body[0][0] - 1 if layout.body else skipped + len(lines)
     # Arrow's fast reader takes padding literally, even before a quote.
     is_fast = delimiter != " " and not any(f'{delimiter} "' in line for line in lines)
-    cells = _read_fast(path, options.encoding, delimiter, above, layout.width) if is_fast else None
-    if not cells or not layout.is_all_data(cells):
-        body = _parse(read_lines(path, options.encoding, above), delimiter, above)
-        cells = rows_to_cells(layout.rows(body), layout.width)
+    cells = _read_fast(path, encoding, delimiter, above, layout.width) if is_fast else None
+    if not cells or (n_sure := layout.count_sure_rows(cells)) < len(cells):
+        # Only the end is read again, provided that each row is one line.
+        is_in_step = cells and len(cells) == sum(1 for _ in read_lines(path, encoding, above))
+        sure, above = ([cells[:n_sure]], above + n_sure) if cells and is_in_step else ([], above)
+        body = _parse(read_lines(path, encoding, above), delimiter, above)
+        cells = pa.concat_tables([*sure, rows_to_cells(layout.rows(body), layout.width)])
     frame = layout.frame(cells, notes=[])
     if delimiter == ";" and any(_DECIMAL_COMMA.fullmatch(cell) for _, row in head for cell in row):
         frame.attrs[DECIMAL_HINT] = ","
@@ -77,7 +81,8 @@ def _parse(lines: Iterable[str], mark: str, above: int, n_sampled: int = 0) -> I
     for row in reader:
         span = list(islice(raw, above + reader.line_num + 1 - number))
         is_cut_short = number > above + 1 and reader.line_num == n_sampled
-        if len(span) == 1 or not _swallows_rows(row, span, mark, is_cut_short):
+        is_one_line = len(span) == 1 and not (row and row[-1].endswith(("\r", "\n")))
+        if is_one_line or not _swallows_rows(row, span, mark, is_cut_short):
             is_comment = mark == " " and span[0].startswith("#")
             yield number, span if is_comment else row if span[0].strip(" \r\n") else []
         elif n_sampled or '"' in map(str.strip, span[0].split(mark)):  # a ditto mark

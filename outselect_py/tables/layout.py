@@ -41,13 +41,16 @@ class Layout:
             first = ["", *first] if any(row[-1] for _, row in self.body if row) else [*first, ""]
         self.names = self._fitted((number, first)) if has_header else []
 
-    def is_all_data(self, cells: pa.Table) -> bool:
-        """Whether `rows` would set none of these aside. False in case of doubt."""
-        last = [column[-1].as_py() or "" for column in cells.columns]
+    def count_sure_rows(self, cells: pa.Table) -> int:
+        """How many rows at the top of `cells` need not pass through `rows`."""
         named = zip(cells.columns, self._repeat or (), strict=False)
         repeats = self._repeat and all(pc.any(pc.ends_with(c, n)).as_py() for c, n in named if n)
-        has_spaces = self.width == 1 and pc.any(pc.utf8_is_space(cells[0])).as_py()
-        return not (is_blank(last) or is_caption(last) or repeats or has_spaces)
+        if repeats or (self.width == 1 and pc.any(pc.utf8_is_space(cells[0])).as_py()):
+            return 0
+        last = [column[-1].as_py() or "" for column in cells.columns]
+        if is_blank(last) or is_caption(last) or last[-1].endswith(("\r", "\n")):
+            return int(np.flatnonzero(cells[-1].is_valid()).max(initial=0))
+        return len(cells)
 
     def rows(self, body: Iterable[Line]) -> Iterator[Row]:
         waiting: list[Line] = []  # These are a footer, unless the table goes on.
@@ -110,7 +113,7 @@ def is_value(cell: str) -> bool:
 
 
 def is_blank(row: Row) -> bool:
-    return not "".join(row).strip()
+    return not any(map(str.strip, row))
 
 
 def is_caption(row: Row) -> bool:

@@ -69,9 +69,8 @@ def read_parquet(path: Path, options: ReadOptions) -> pd.DataFrame:
         schema = pa.unify_schemas(list(schemas), promote_options="permissive")
     except pa.ArrowTypeError as error:
         raise TableError(f"Its parts disagree ({error}). Give each column one type.") from error
-    return _to_frame(
-        ds.FileSystemDataset(parts, schema, folder.format, folder.filesystem).to_table()
-    )
+    ordered = ds.FileSystemDataset(parts, schema, folder.format, folder.filesystem)
+    return _to_frame(ordered.to_table())
 
 
 def _without_views(schema: pa.Schema) -> pa.Schema:

@@ -60,14 +60,15 @@ def _to_python(node: RObject) -> pd.DataFrame | pd.Series | np.ndarray | None:
     if node.info.type not in _VECTORS or len(shape := _attribute(node, "dim")) != 2:
         return _column(node, "") if node.info.type in _VECTORS and len(shape) < 2 else None
     margins = dict(_pairs(node.attributes)).get("dimnames")
-    matrix, names = _bare(node).reshape(shape, order="F"), margins and _bare(margins.value[1])
-    return matrix if names is None else pd.DataFrame(matrix, columns=names)
+    matrix, titles = _bare(node).reshape(shape, order="F"), margins and _bare(margins.value[1])
+    return matrix if titles is None else pd.DataFrame(matrix, columns=titles)
 
 
 def _column(node: RObject, name: str) -> pd.Series:
     classes = set(_attribute(node, "class"))
     if "POSIXlt" in classes:
-        second, minute, hour, day, month, year = (_column(p, name) for p in node.value[:6])
+        fields = (_column(field, name).astype(float) for field in node.value[:6])
+        second, minute, hour, day, month, year = fields
         date = pd.to_datetime({"year": year + 1900, "month": month + 1, "day": day})
         return date + _from_seconds(second + 60 * minute + 3_600 * hour, "m")
     # scale() leaves a matrix of one column.
@@ -89,14 +90,14 @@ def _column(node: RObject, name: str) -> pd.Series:
 
 
 def _from_seconds(seconds: pd.Series, kind: str) -> pd.Series:
-    fraction, whole = np.modf(seconds.to_numpy(float, na_value=np.nan))
+    fraction, whole = np.modf(np.where(seconds.isna(), np.nan, seconds.astype(float)))
     micros = whole.astype("m8[s]") + (fraction * 1e6).round().astype("m8[us]")
     return pd.Series(micros.view(f"{kind}8[us]"))
 
 
 def write_rds(frame: pd.DataFrame, path: Path, metadata: Mapping[str, object]) -> None:
     row_names = np.ma.array([0, -len(frame)], np.int32, mask=[True, False], fill_value=R_INT_NA)
-    attributes = {"names": np.array(list(map(str, frame.columns)), object), "row.names": row_names}
+    attributes: dict = {"names": frame.columns.map(str).to_numpy(object), "row.names": row_names}
     attributes |= {METADATA_KEY: json.dumps(dict(metadata))} if metadata else {}
     columns = to_r.build_r_object(RObjectType.VEC, value=[_to_r(c) for _, c in frame.items()])
     table = _classed(columns, ["data.frame"], **attributes)
@@ -126,8 +127,7 @@ def _to_r(column: pd.Series) -> RObject:
     return to_r.convert_python_to_r_object(masked)
 
 
-def _classed(plain: RObject, classes: list[str], **attributes: Any) -> RObject:
+def _classed(plain: RObject, kind: list[str], **more: Any) -> RObject:
     # A converter of its own spells each name out, where a shared one would refer back to it.
-    attributes["class"] = np.array(classes)
-    pairs = to_r.ConverterFromPythonToR().convert_to_r_attributes(attributes)
+    pairs = to_r.ConverterFromPythonToR().convert_to_r_attributes({"class": np.array(kind), **more})
     return to_r.build_r_object(plain.info.type, value=plain.value, is_object=True, attributes=pairs)

@@ -36,7 +36,7 @@ def _choose_sheet(path: Path, name: str | None, has_merges: bool) -> CalamineShe
         sheets = [book.get_sheet_by_name(n, load_merged_cells=has_merges) for n in names]
     # A cover or a sheet of notes is too short to be the table.
     plausible = [s for s in sheets if s.height >= MIN_ROWS] or [s for s in sheets if s.height]
-    if len(plausible) != 1:
+    if len(plausible := plausible or sheets[:1]) != 1:
         choices = listing([sheet.name for sheet in plausible] or book.sheet_names, limit=30)
         raise TableError(f"Pass --sheet with a sheet that holds a table, one of {choices}.")
     return plausible[0]

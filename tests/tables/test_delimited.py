@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from outselect_py.tables import TableError, encode, read_cells, read_table
+from outselect_py.tables.options import READ_NOTES
 
 
 def text_of(frame, **options):
@@ -176,3 +177,71 @@ def test_a_broken_line_is_refused(numeric, save, number, line, message):
 def test_empty_files(save, text):
     with pytest.raises(TableError, match="empty"):
         encode(save(text))
+
+
+def test_what_is_set_aside_is_noted(save):
+    cells = read_cells(save("Sales 2024\na,b\n1,2\n# checked\na,b\n3,5\n4,9\n,\nSource: us,\n"))
+    assert cells["a"].tolist() == ["1", "3", "4"]
+    assert cells.attrs[READ_NOTES] == [
+        "Line 1 was set aside as a title: 'Sales 2024'.",
+        "Line 4 was set aside as a comment: '# checked'.",
+        "Line 5 was set aside as a repeated header: 'a b'.",
+        "Line 8 was set aside as empty.",
+        "Line 9 was set aside as a footer: 'Source: us'.",
+    ]
+
+
+def test_notes_are_few_and_only_there_when_needed(save):
+    assert read_cells(save("a,b\n1,2\n\n3,5\n")).attrs == {}
+    notes = read_cells(save("a,b\n1,2\n3,5\n" * 51)).attrs[READ_NOTES]
+    assert notes[10:] == ["In all, 50 lines were set aside."]
+
+
+@pytest.mark.parametrize("place", [1, 50, 150])
+@pytest.mark.parametrize("line", ["Row without any readings", "# 7,10.1", '1,2,"urgent'])
+def test_a_line_that_would_lose_rows_is_named(save, place, line):
+    lines = ["a,b,note", *["0.5,7,ok"] * 200, "", ""]
+    lines[place] = line
+    with pytest.raises(TableError, match=f"[Ll]ine {place + 1} "):
+        read_cells(save("\n".join(lines)))
+
+
+@pytest.mark.parametrize("places", [(0,), (50, 120), (7, 8, 199)])
+def test_a_ditto_mark_is_text(save, places):
+    notes = ['"' if number in places else "ok" for number in range(200)]
+    cells = read_cells(save("a\tb\tnote\n" + "".join(f"0.5\t7\t{note}\n" for note in notes)))
+    assert cells["note"].tolist() == notes
+
+
+@pytest.mark.parametrize(
+    "cell", ["12 Main St\nSpringfield, IL", "x" * 140_000, "a\n" * 150], ids=len
+)
+@pytest.mark.parametrize("footer", ["", "Source: us\n"])
+def test_long_cells_and_cells_of_several_lines(save, cell, footer):
+    cells = read_cells(save(f'size,"the\nplace"\n1.5,here\n2.5,"{cell}"\n3.5,there\n{footer}'))
+    assert cells["the\nplace"].tolist() == ["here", cell, "there"]
+
+
+def test_a_sparse_first_row_with_no_header_is_asked_about(save):
+    path = save("P0,,,\n" + "".join(f"P{n},1.5,{n},2\n" for n in range(1, 20)))
+    with pytest.raises(TableError, match=r"line 1 .*--no-header.*--skip-rows 1"):
+        read_cells(path)
+    assert len(read_cells(path, header=False)) == 20
+    assert len(read_cells(path, skip_rows=1)) == 19
+
+
+@pytest.mark.parametrize("row", ["1,2\n", '1, "2"\n'])
+def test_a_file_past_the_limit_is_refused_before_its_end(tmp_path, monkeypatch, row):
+    monkeypatch.setattr("outselect_py.tables.limits.MAX_ROWS", 100)
+    monkeypatch.setattr("outselect_py.tables.delimited._BLOCK_BYTES", 1000)
+    # Reading to the end would meet the foreign byte, and give another error.
+    (tmp_path / "t.csv").write_bytes(f"a,b\n{row * 50_000}3,é\n".encode("cp1252"))
+    with pytest.raises(TableError, match="limit is 100"):
+        read_cells(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize("gap", ["", "\n"])
+def test_a_padded_footer_is_numbered_and_rows_with_gaps_stay(save, gap):
+    cells = read_cells(save(f"a,b\n1,2\n{gap}3,5\n4,9\n6,\n,\nSource: us,\n"))
+    assert cells["a"].tolist() == ["1", "3", "4", "6"]
+    assert cells.attrs[READ_NOTES][-1].startswith(f"Line {7 + len(gap)} ")

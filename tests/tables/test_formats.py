@@ -1,6 +1,8 @@
 import argparse
+import gzip
 import shutil
 import subprocess
+from datetime import datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -10,7 +12,15 @@ import scipy.sparse
 from numpy.testing import assert_array_equal
 
 from outselect_py.cli import inputs
-from outselect_py.tables import TableError, encode, read_table, write_batches, write_table
+from outselect_py.tables import (
+    TableError,
+    encode,
+    read_cells,
+    read_table,
+    write_batches,
+    write_table,
+)
+from outselect_py.tables.options import READ_NOTES
 from outselect_py.tables.parquet import ParquetBatches
 
 LABELS = np.arange(40) % 9 == 0
@@ -211,3 +221,100 @@ class TestStreaming:
         values = np.vstack([table.encoder.transform(batch.features) for batch in stream.batches()])
         assert len(values) == stream.n_rows == 40
         assert_array_equal(values[stream.sample.frame.index], table.values)
+
+
+def test_sparse_matlab_7_3(tmp_path):
+    path, X = tmp_path / "t.mat", scipy.sparse.csc_array([[0, 1.5], [2, 0], [0, 0]])
+    save_hdf5_mat(path, y=np.array([0.0, 1, 0]))
+    with pytest.importorskip("h5py").File(path, "a") as file:
+        file["X/data"], file["X/ir"], file["X/jc"] = X.data, X.indices, X.indptr
+        file["X"].attrs["MATLAB_sparse"] = 3
+        file.create_group("settings").attrs["MATLAB_class"] = np.bytes_("struct")
+    cells = read_cells(path)
+    assert cells.to_numpy().tolist() == [[0, 1.5, 0], [2, 0, 1], [0, 0, 0]]
+    assert cells.attrs[READ_NOTES] == ["Object 'X' was read, with 'y' as its last column."]
+    with pytest.raises(TableError, match="not a table"):
+        read_cells(path, sheet="settings")
+
+
+def test_every_part_of_arff(save):
+    text = """% a comment
+        @RELATION 'r'
+        @attribute 'the size' NUMERIC % in cm
+        @attribute kind {x, 'y z', é, "it's"}
+        @attribute note string
+        @attribute at date
+        @attribute day date "dd/MM/yyyy 'at' HH"
+        @data
+        1.5,x,plain,2020-01-02T10:00:00,'01/02/2020 at 10'
+        ?, 'y z', 'a, \\'b\\' 5%', ?, ? % unsure
+        2 "it's" "{" ? ?, {5}
+        {1 é, 2 sparse}
+        {}
+        3,y z,left unquoted,?,?"""
+    cells = read_cells(save(text, "t.arff"))
+    assert_array_equal(cells["the size"], [1.5, np.nan, 2, 0, 0, 3])
+    assert cells["kind"].tolist() == ["x", "y z", "it's", "é", "x", "y z"]
+    assert cells["note"].dropna().tolist() == ["plain", "a, 'b' 5%", "{", "sparse", "left unquoted"]
+    assert cells.iloc[0, 3:].tolist() == [
+        pd.Timestamp(2020, 1, 2, 10),
+        pd.Timestamp(2020, 2, 1, 10),
+    ]
+
+
+@pytest.mark.parametrize("line", ["1", "1,2,3", "{2 1}", "{0"])
+def test_an_arff_line_that_does_not_fit_is_named(save, line):
+    with pytest.raises(TableError, match="Line 5 "):
+        read_cells(save(f"@attribute a real\n@attribute b real\n@data\n1,2\n{line}", "t.arff"))
+
+
+@pytest.mark.parametrize("name", ["t.jsonl", "t.ndjson", "t.jsonl.gz"])
+def test_json_lines(tmp_path, name):
+    text = b"""{"id": 4611686018427387905, "size": 1.5, "at": {"x": 1}, "tags": ["a"], "ok": true}
+
+        {"size": "oops", "at": {"x": 2.5}, "code": "007", "ok": null}"""
+    (tmp_path / name).write_bytes(gzip.compress(text) if name.endswith("gz") else text)
+    cells = read_cells(tmp_path / name)
+    assert {name: column.dropna().tolist() for name, column in cells.items()} == {
+        "id": [2**62 + 1],
+        "size": ["1.5", "oops"],
+        "at.x": [1, 2.5],
+        "tags": ['["a"]'],
+        "ok": [True],
+        "code": ["007"],
+    }
+
+
+def test_partitioned_parquet(tmp_path):
+    folder = tmp_path / "t.parquet"
+    frame = pd.DataFrame({"size": np.arange(12) + 0.5, "month": np.arange(12) + 1})
+    frame.to_parquet(folder, partition_cols=["month"])
+    assert read_cells(folder).to_dict("list") == frame.to_dict("list")
+    pd.DataFrame({"size": ["big"]}).to_parquet(folder / "month=9" / "more.parquet")
+    with pytest.raises(TableError, match=r"parts disagree.*size"):
+        read_cells(folder)
+
+
+@pytest.mark.filterwarnings("error")
+def test_unusual_r_objects(tmp_path):
+    run_r(
+        """d <- data.frame(f = addNA(factor(c("b", NA, "a"))), n = c(1L, NA, 3L))
+           d$at <- as.POSIXlt(c("2020-02-29 10:30:01.5", NA, "9999-12-31 00:00:00"), tz = "UTC")
+           d$gap <- as.difftime(c(1.5, NA, 2), units = "hours")
+           h <- function(x) x + 1; k <- compiler::cmpfun(h); fit <- lm(mpg ~ wt, mtcars)
+           save(h, d, k, fit, file = "d.rda")
+           X <- matrix(c(1L, NA, 3L, 4L), 2, dimnames = list(NULL, c("a", "b")))
+           y <- factor(c("no", "yes")); save(X, y, file = "m.rda"); saveRDS(unname(X), "m.rds")""",
+        tmp_path,
+    )
+    cells = read_cells(tmp_path / "d.rda")
+    assert cells.attrs[READ_NOTES] == ["Object 'd' was read."]
+    assert cells.iloc[1].isna().all()
+    assert cells.iloc[[0, 2]].to_numpy().tolist() == [
+        ["b", 1, datetime(2020, 2, 29, 10, 30, 1, 500_000), timedelta(hours=1.5)],
+        ["a", 3, datetime(9999, 12, 31), timedelta(hours=2)],
+    ]
+    matrix = read_cells(tmp_path / "m.rda")
+    assert matrix["y"].tolist() == ["no", "yes"]
+    assert_array_equal(matrix[["a", "b"]], [[1, 3], [np.nan, 4]])
+    assert_array_equal(read_cells(tmp_path / "m.rds"), [[1, 3], [np.nan, 4]])
