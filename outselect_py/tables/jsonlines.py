@@ -23,7 +23,7 @@ def read_json_lines(path: Path, options: ReadOptions) -> pd.DataFrame:
                 records.append(dict(_cells(json.loads(line))))
                 require_within_limits(len(records), len(records[-1]))
         except (json.JSONDecodeError, AttributeError) as error:
-            raise TableError(f"Line {number:,} is not a JSON object. Give one a line.") from error
+            raise TableError(f"Line {number:,} is not one JSON object. Mend it.") from error
     return arrow_to_frame(frame_to_arrow(pd.DataFrame(records, dtype=object)))
 
 
