@@ -1,36 +1,111 @@
-"""Find the header and the data in a sheet of text cells."""
+"""Account for each line of a sheet of text: it is the header or a row, or is noted or refused."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import islice, pairwise
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from outselect_py.tables.errors import TableError, counted, listing
+from outselect_py.tables.errors import TableError, counted
 from outselect_py.tables.frames import arrow_to_frame, numbered_names
-from outselect_py.tables.limits import require_within_limits
-from outselect_py.tables.text import MISSING_MARKERS, PLAIN_NUMBER, as_mask
+from outselect_py.tables.limits import gather_within_limits
+from outselect_py.tables.options import READ_NOTES
+from outselect_py.tables.text import MISSING_MARKERS, PLAIN_NUMBER
 
-HEAD_ROWS = 100
-_JUDGED_COLUMNS = 200
+_JUDGED_COLUMNS, _CHUNK_ROWS, _MOST_NOTES = 200, 5_000, 10
 # A number, date or time in any spelling: digits and marks with no word among them.
 _VALUE = re.compile(r"[\W_]*\d([\d\W_]|(?<=[\d.])[eE](?=[-+\d])|(?<=\d)[TZ])*|[-+]?(?i:inf)")
-_CHUNK_ROWS = 20_000
 _CAPTION = re.compile(r"[#*] ?[^\W\d]|\(\d+ rows|[^,;|\t]+: |([^\s,;|]*[^\W\d] +){3}")
 _PERIOD = re.compile(r"(19|20)\d\d([-/]\d\d){0,2}( 00:00:00)?|(\d\d?[-/.]){2}(19|20)?\d\d")
-_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+_TOTAL = re.compile(r"\s*((grand )?totals?|sum):?\s*", re.IGNORECASE)
 
-Row = Sequence[str]
+Row = list[str]
+Line = tuple[int, Row]
 
 
-@dataclass(frozen=True)
 class Layout:
-    names: list[str] | None
-    first_row: int
+    """The table that begins among the numbered lines of `head`."""
+
+    def __init__(self, head: list[Line], width: int, header: bool | None) -> None:
+        start, has_header = _find_start(head, width, header)
+        self.width, (number, first) = width, head[start]
+        self.aside = [(line, "a title") for line in head[:start] if line[1]]
+        self.body = head[start + has_header :]
+        # Names that are all numbers may come again as data.
+        self._repeat = first if has_header and any(map(_is_word, first)) else None
+        if len(first) == width - 1 and has_header:
+            # R's write.table gives the column of row names no header cell.
+            first = ["", *first] if any(row[-1] for _, row in self.body if row) else [*first, ""]
+        self.names = self._fitted((number, first)) if has_header else []
+
+    def count_sure_rows(self, cells: pa.Table) -> int:
+        """How many rows at the top of `cells` need not pass through `rows`."""
+        named = zip(cells.columns, self._repeat or (), strict=False)
+        repeats = self._repeat and all(pc.any(pc.ends_with(c, n)).as_py() for c, n in named if n)
+        if repeats or (self.width == 1 and pc.any(pc.utf8_is_space(cells[0])).as_py()):
+            return 0
+        last = [column[-1].as_py() or "" for column in cells.columns]
+        if is_blank(last) or is_caption(last) or last[-1].endswith(("\r", "\n")):
+            return int(np.flatnonzero(cells[-1].is_valid()).max(initial=0))
+        return len(cells)
+
+    def rows(self, body: Iterable[Line]) -> Iterator[Row]:
+        waiting: list[Line] = []  # These are a footer, unless the table goes on.
+        after_text = False
+        for line in body:
+            # In a column of text, a sentence is a footnote only if a blank line sets it apart.
+            row, is_remark = line[1], after_text and len(line[1]) == self.width
+            if row == self._repeat:
+                self.aside.append((line, "a repeated header"))
+            elif len(row) < self.width and is_blank(row):
+                after_text = False
+            elif len(row) != self.width and row[0][:1] == "#" and not any(map(is_value, row)):
+                self.aside.append((line, "a comment"))
+            elif self.width > 1 and (is_blank(row) or (is_caption(row) and not is_remark)):
+                after_text = False
+                waiting.append(line)
+            else:
+                yield from map(self._fitted, [*waiting, line])
+                waiting, after_text = [], not is_value(row[0])
+        self.aside += [(line, "a footer") for line in waiting]
+
+    def frame(self, cells: pa.Table, notes: list[str]) -> pd.DataFrame:
+        """Name the columns, shed those with neither a name nor a cell, and add to `notes`."""
+        for column in cells.columns[:3] if cells.num_rows else ():
+            word = column[-1].as_py() or ""
+            if _TOTAL.fullmatch(word) and pc.index(column, word).as_py() == len(column) - 1:
+                raise TableError(f"It ends in a row of totals, marked {word!r}. Delete that row.")
+        names = self.names or [""] * self.width
+        kept = [j for j, c in enumerate(cells.columns) if names[j].strip() or c.null_count < len(c)]
+        names = [names[j] for j in kept] if self.names else numbered_names(len(kept))
+        frame = arrow_to_frame(cells.select(kept).rename_columns(names))
+        for (number, row), reason in self.aside[:_MOST_NOTES]:
+            what = "empty" if is_blank(row) else f"{reason}: {' '.join(row).strip()[:80]!r}"
+            notes.append(f"Line {number:,} was set aside as {what}.")
+        if len(self.aside) > _MOST_NOTES:
+            notes.append(f"In all, {len(self.aside):,} lines were set aside.")
+        frame.attrs = {READ_NOTES: notes} if notes else {}
+        return frame
+
+    def _fitted(self, line: Line) -> Row:
+        number, row = line
+        if len(row) < self.width or not is_blank(row[self.width :]):
+            raise TableError(
+                f"Line {number:,} has {counted(len(row), 'cell')} where the others have "
+                f"{self.width}. Mend its cells and quotes, or pass --delimiter or --skip-rows."
+            )
+        return row[: self.width]
+
+
+def rows_to_cells(rows: Iterator[Row], width: int) -> pa.Table:
+    """Rows of equal width as Arrow columns, in which an empty cell is null."""
+    schema = pa.schema(dict.fromkeys(numbered_names(width), pa.large_string()))
+    chunks = iter(lambda: list(zip(*islice(rows, _CHUNK_ROWS), strict=True)), [])
+    batches = ([[cell or None for cell in column] for column in chunk] for chunk in chunks)
+    return gather_within_limits((pa.record_batch(b, schema=schema) for b in batches), schema)
 
 
 def is_value(cell: str) -> bool:
@@ -38,7 +113,7 @@ def is_value(cell: str) -> bool:
 
 
 def is_blank(row: Row) -> bool:
-    return not "".join(row).strip()
+    return not any(map(str.strip, row))
 
 
 def is_caption(row: Row) -> bool:
@@ -47,197 +122,82 @@ def is_caption(row: Row) -> bool:
     return is_comment or (is_blank(row[1:]) and _CAPTION.match(row[0].strip()) is not None)
 
 
-def rows_to_cells(rows: Iterable[Row], width: int) -> pa.Table:
-    """Rows of equal width as Arrow columns, in which an empty cell is null."""
-    schema = pa.schema([(name, pa.large_string()) for name in numbered_names(width)])
-    remaining, batches = iter(rows), []
-    while chunk := list(islice(remaining, _CHUNK_ROWS)):
-        columns = [[cell or None for cell in column] for column in zip(*chunk, strict=True)]
-        batches.append(pa.record_batch(columns, schema=schema))
-    return pa.Table.from_batches(batches, schema)
+def _is_word(cell: str) -> bool:
+    return cell.lower() not in MISSING_MARKERS and not is_value(cell)
 
 
-def find_layout(head: Sequence[Row], width: int, header: bool | None) -> Layout:
-    """Tell title lines, the header and the data apart in the first rows of a sheet."""
-    rows = {
-        number: [cell.strip() for cell in row[:_JUDGED_COLUMNS]]
-        for number, row in enumerate(head)
-        if not is_blank(row)
-    }
-    if not rows:
+def _find_start(head: list[Line], width: int, header: bool | None) -> tuple[int, bool]:
+    """The position in `head` at which the table starts, and whether its header is there."""
+    judged = ([cell.strip() for cell in row[:_JUDGED_COLUMNS]] for _, row in head)
+    if not (rows := {n: row for n, row in enumerate(judged) if not is_blank(head[n][1])}):
         raise TableError("It is empty. Give a header and one line per row.")
-    body = [row for number, row in rows.items() if len(head[number]) == width]
-    body = body[len(body) // 2 :]
-    measured = [j for j, cells in enumerate(zip(*body, strict=True)) if _mostly_values(cells)]
-    used = [j for j, cells in enumerate(zip(*body, strict=True)) if any(cells)]
-
-    titles = (n for n, row in rows.items() if _is_title(row, used, _is_set_apart(rows, n)))
-    start = min(rows.keys() - titles, default=min(rows))
-    if _could_be_names(rows.get(start - 1, []), width) and any(map(is_value, rows[start])):
-        start -= 1
-    below = [number for number in rows if number > start]
-    later = [rows[number] for number in below]
-    names = list(head[start])
-    # R's write.table gives the column of row names no header cell.
-    if len(names) == width - 1 and any(head[number][-1] for number in below):
-        names.insert(0, "")
-    if len(names) < width - 1 or not is_blank(names[width:]):
-        raise TableError(
-            f"Its first row, {listing(names, 3)}, has {counted(len(names), 'cell')} where the "
-            f"others have {width}. Quote cells that hold the delimiter, or pass --delimiter or "
-            "--skip-rows."
-        )
-    if header is None:
-        header = len(head[start]) != width or _is_header(rows[start], later, measured)
-        if header and later and _is_second_header(later[0], later[1:], measured):
+    full = [n for n in rows if len(head[n][1]) == width]
+    columns = list(zip(*(rows[n] for n in full[len(full) // 2 :]), strict=True))
+    measured = [j for j, c in enumerate(columns) if sum(map(is_value, c)) > sum(map(_is_word, c))]
+    start = next((n for n in rows if not _is_title(rows, n, sum(map(any, columns)))), min(rows))
+    # A seeming title may be a header with blank names, or with "# of beds" first.
+    names = list(filter(None, rows[start - 1])) if start - 1 in full else []
+    if names[1:] and ":" not in names[0] and not any(map(is_value, names)):
+        start -= any(map(is_value, rows[start]))
+    later = [rows[n] for n in full if n > start]
+    if header or (header is None and start not in full):
+        return start, True
+    if header is None and _is_header(rows[start], later, measured):
+        second, *others = later or [[]]
+        is_like_data = any(map(is_value, second)) or _count_recurring(second, others)
+        if second and not is_like_data and any(_is_word(second[j]) for j in measured):
             raise TableError(
-                f"It seems to have a second header row, {listing(filter(None, later[0]), 3)}. "
-                f"Delete one of the two, or pass --skip-rows {below[0]} to use the second, or "
-                "--header if it is data."
+                "It seems to have a second header row. Delete one of the two, or pass --skip-rows "
+                f"{head[start + 1][0] - 1} to use the second, or --header if it is data."
             )
-    return Layout(names[:width], start + 1) if header else Layout(None, start)
+        return start, True
+    # With no header in between, a row with many gaps looks like a title.
+    like_data = [n for n in full if not any(_is_word(rows[n][j]) for j in measured)]
+    while start - 1 in like_data and not is_caption(rows[start - 1]):
+        if header is None:
+            raise TableError(
+                f"It has no header, so line {head[start - 1][0]} may be a title or a row with "
+                f"gaps. Pass --no-header to keep it, or --skip-rows {head[start][0] - 1}."
+            )
+        start -= 1
+    return start, False
 
 
-def build_frame(cells: pa.Table, names: list[str] | None) -> pd.DataFrame:
-    """Name the columns, and shed the empty margins and repeated headers that sheets collect."""
-    if names is not None:
-        names = names + [""] * (cells.num_columns - len(names))
-        cells = _without_repeats(cells, names)
-    while cells.num_rows and _is_blank_row(cells, 0):
-        cells = cells.slice(1)
-    cells = _without_footer(cells)
-    filled = [
-        position
-        for position, column in enumerate(cells.columns)
-        if (names and names[position].strip()) or column.null_count < len(column)
-    ]
-    _refuse_total_row(cells)
-    require_within_limits(cells.num_rows, len(filled))
-    names = numbered_names(len(filled)) if names is None else [names[p] for p in filled]
-    return arrow_to_frame(cells.select(filled).rename_columns(names))
-
-
-def _says_something(cell: str) -> bool:
-    return cell.lower() not in MISSING_MARKERS
-
-
-def _mostly_values(cells: Sequence[str]) -> bool:
-    present = list(filter(_says_something, cells))
-    return sum(map(is_value, present)) > len(present) / 2
-
-
-def _could_be_names(row: Row, width: int) -> bool:
-    """Whether a seeming title is a header after all: one with blank names, or "# of beds" first."""
-    names = [cell for cell in row if cell]
-    is_words = len(names) > 1 and ":" not in names[0] and not any(map(is_value, names))
-    return len(row) == width and is_words
-
-
-def _is_set_apart(rows: dict[int, list[str]], number: int) -> bool:
-    """Whether a blank line and then another line of words follow."""
-    return number + 1 not in rows and not any(map(is_value, rows.get(number + 2, "0")))
-
-
-def _is_title(row: Row, used: list[int], is_set_apart: bool) -> bool:
+def _is_title(rows: dict[int, Row], position: int, n_used: int) -> bool:
     """A line of words that leaves most of the table's columns empty."""
-    filled = [cell for cell in row if cell]
+    filled = list(filter(None, row := rows[position]))
     if all(map(is_value, filled)):
         return False
-    if len(used) < 2:
-        return is_set_apart or row[0].startswith(("# ", "sep="))
+    if n_used < 2:
+        is_apart = position + 1 not in rows and not any(map(is_value, rows.get(position + 2, "0")))
+        return is_apart or row[0].startswith(("# ", "sep="))
     if len(filled) == 1:
-        return bool(row[0]) or len(used) > 2
-    is_setting = filled[0].endswith(":") and len(filled) < len(used)
-    return is_caption(row) or is_setting or len(filled) <= len(used) / 2
+        return bool(row[0]) or n_used > 2
+    is_setting = filled[0].endswith(":") and len(filled) < n_used
+    return is_caption(row) or is_setting or len(filled) <= n_used / 2
 
 
-def _is_header(row: Row, later: list[list[str]], measured: list[int]) -> bool:
+def _is_header(row: Row, later: list[Row], measured: list[int]) -> bool:
     if not measured:
         return _count_recurring(row, later) <= len(row) / 2
-    names = [row[j] for j in measured if _says_something(row[j])]
-    words = [name for name in names if not is_value(name)]
-    if words and len(words) >= len(names) / 2:
-        return True
-    # Names that are numbers: pandas' 0, 1, 2, or years and wavelengths.
-    others = [[other[j] for j in measured if j < len(other)] for other in later]
+    names, *others = ([cells[j] for j in measured] for cells in [row, *later])
+    words, numbers = list(filter(_is_word, names)), list(filter(is_value, names))
+    # Names may be numbers: pandas' 0, 1, 2, or years and wavelengths.
     if names == ["0", "1"]:
-        return not any(other[-1:] in (["0"], ["1"]) for other in others)
-    if _is_series([name for name in names if is_value(name)]) and not any(map(_is_series, others)):
-        return True
-    if words:
-        raise TableError(
-            f"Its first row has {words[0]!r} among numbers, so it may be a header or data. "
-            "Pass --header or --no-header."
-        )
-    return False
+        return not any(other[-1] in names for other in others)
+    is_series = _is_series(numbers) and not any(map(_is_series, others))
+    if 0 < len(words) < len(numbers) and not is_series:
+        raise TableError(f"It begins with {words[0]!r} and numbers. Pass --header or --no-header.")
+    return is_series or bool(words)
 
 
-def _is_second_header(row: Row, later: list[list[str]], measured: list[int]) -> bool:
-    """Whether a row, such as one of units, has words above numbers and is like no later row."""
-    has_words = any(_says_something(row[j]) for j in measured if j < len(row))
-    return has_words and not any(map(is_value, row)) and not _count_recurring(row, later)
-
-
-def _count_recurring(row: Row, later: list[list[str]]) -> int:
-    filled = [(j, cell) for j, cell in enumerate(row) if _says_something(cell)]
-    return sum(any(cell in other[j : j + 1] for other in later) for j, cell in filled)
+def _count_recurring(row: Row, later: list[Row]) -> int:
+    return sum(any(c == other[j] for other in later) for j, c in enumerate(row) if _is_word(c))
 
 
 def _is_series(cells: Row) -> bool:
-    if len(cells) > 1 and all(map(_PERIOD.fullmatch, cells)):
-        return True
     if len(cells) < 3 or not all(re.fullmatch(PLAIN_NUMBER, cell) for cell in cells):
-        return False
-    steps = [float(b) - float(a) for a, b in pairwise(cells)]
-    is_even = bool(np.allclose(steps, steps[0], atol=0)) and (steps[0] == 1 or len(cells) > 4)
-    return min(steps) > 0 and (is_even or len(cells) > 20)
-
-
-def _is_blank_row(cells: pa.Table, row: int) -> bool:
-    return not any(column[row].is_valid for column in cells.itercolumns())
-
-
-def _without_footer(cells: pa.Table) -> pa.Table:
-    if cells.num_columns == 1:
-        return cells.filter(~as_mask(pc.utf8_is_space(cells.column(0))))
-    last = _last_filled_row(cells.columns[1:])
-    first_column = cells.column(0)
-    # Past `last`, only the first column says anything. In a column of text, a sentence there is
-    # a footnote only if a blank row sets it apart.
-    is_apart = last >= 0 and is_value(first_column[last].as_py() or "")
-    for row in range(last + 1, _last_filled_row([first_column]) + 1):
-        cell = first_column[row].as_py()
-        is_apart = is_apart or cell is None
-        if cell and not (is_apart and is_caption([cell])):
-            last = row
-    return cells.slice(0, last + 1)
-
-
-def _last_filled_row(columns: list[pa.ChunkedArray]) -> int:
-    last = -1
-    for column in columns:
-        last = int(np.flatnonzero(as_mask(column.is_valid())).max(initial=last))
-        if last == len(column) - 1:
-            break
-    return last
-
-
-def _without_repeats(cells: pa.Table, names: list[str]) -> pa.Table:
-    if all(is_value(name) for name in names if name):
-        return cells
-    repeats = np.ones(cells.num_rows, dtype=bool)
-    for column, name in zip(cells.itercolumns(), names, strict=False):
-        repeats &= as_mask(pc.equal(column.fill_null(""), name))
-        if not repeats.any():
-            return cells
-    return cells.filter(~repeats)
-
-
-def _refuse_total_row(cells: pa.Table) -> None:
-    for column in cells.columns[:3] if cells.num_rows else ():
-        word = column[-1].as_py() or ""
-        if _TOTAL.fullmatch(word.strip()) and pc.sum(pc.equal(column, word)).as_py() == 1:
-            raise TableError(
-                f"The last row is marked {word!r}, and a row of totals would be scored as the "
-                "worst outlier. Delete that row."
-            )
+        return len(cells) > 1 and all(map(_PERIOD.fullmatch, cells))
+    steps = np.diff(np.array(cells, float))
+    is_even = np.allclose(steps, steps[0], atol=0) and (steps[0] == 1 or len(cells) > 4)
+    return all(map(_PERIOD.fullmatch, cells)) or (min(steps) > 0 and (is_even or len(cells) > 20))

@@ -1,8 +1,13 @@
 """How small and how large a table may be."""
 
+from collections.abc import Iterable
+
+import pyarrow as pa
+
 from outselect_py.tables.errors import TableError, counted
 
 MIN_ROWS = 10
+HEAD_ROWS = 100  # that are searched for the header
 MAX_ROWS = 100_000_000
 MAX_COLUMNS = 200_000
 MAX_CELLS = 1_000_000_000
@@ -32,12 +37,19 @@ def require_within_limits(n_rows: int, n_columns: int) -> None:
             f"The table has {n_columns:,} columns; the limit is {MAX_COLUMNS:,}. {reduce_columns}."
         )
     if n_rows > MAX_ROWS:
-        raise TableError(
-            f"The table has {n_rows:,} rows; the limit is {MAX_ROWS:,}. {sample_rows}."
-        )
+        raise TableError(f"The table has too many rows; the limit is {MAX_ROWS:,}. {sample_rows}.")
     if n_rows * n_columns > MAX_CELLS:
         raise TableError(
-            f"The table has {n_rows:,} x {n_columns:,} cells, which take "
+            f"The table reaches {n_rows:,} x {n_columns:,} cells, which take "
             f"{n_rows * n_columns * 8 / 1e9:,.0f} GB as numbers; the limit is {MAX_CELLS:,} cells. "
             f"{sample_rows}. {reduce_columns}."
         )
+
+
+def gather_within_limits(batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> pa.Table:
+    """One table of the batches. Reading stops at the first that passes a limit."""
+    gathered, n_rows = [], 0
+    for batch in batches:
+        require_within_limits(n_rows := n_rows + len(batch), len(schema))
+        gathered.append(batch)
+    return pa.Table.from_batches(gathered, schema)

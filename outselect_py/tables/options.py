@@ -12,6 +12,7 @@ METADATA_KEY = "outselect"
 # Keys of `DataFrame.attrs`, by which a reader tells what the cells alone do not show.
 DECIMAL_HINT = "outselect_decimal"
 SAVED_INDEX = "outselect_index"
+READ_NOTES = "outselect_notes"
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,4 @@ class ReadOptions:
         try:
             "".encode(self.encoding)
         except LookupError as error:
-            raise TableError(
-                f"There is no encoding {self.encoding!r}. Try utf-8, cp1252 or utf-16."
-            ) from error
+            raise TableError(f"There is no encoding {self.encoding!r}. Try cp1252.") from error

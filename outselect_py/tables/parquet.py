@@ -1,21 +1,26 @@
 """Parquet files, whole or a batch at a time."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
-from outselect_py.tables.errors import reading
+from outselect_py.tables.errors import TableError, reading
 from outselect_py.tables.frames import arrow_to_frame
 from outselect_py.tables.limits import require_within_limits
 from outselect_py.tables.options import METADATA_KEY, SAVED_INDEX, FilePath, ReadOptions
 
-_BATCH_CELLS = 2_000_000
-_BUFFER_BYTES = 1 << 16
+_BATCH_CELLS, _BUFFER_BYTES = 2_000_000, 1 << 16
+# In nanoseconds, an INT96 date after 2262 wraps around.
+_INT96 = {"coerce_int96_timestamp_unit": "us"}
+# Few of Arrow's functions take its view types.
+_UNVIEWED = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 
 
 class ParquetBatches:
@@ -23,9 +28,9 @@ class ParquetBatches:
 
     def __init__(self, path: FilePath, batch_rows: int | None = None) -> None:
         self.path = Path(path).expanduser()
-        with reading(self.path), pq.ParquetFile(self.path) as file:
+        with reading(self.path), pq.ParquetFile(self.path, **_INT96) as file:
             self.n_rows: int = file.metadata.num_rows
-            self._schema = file.schema_arrow
+            self._schema = _without_views(file.schema_arrow)
         self.n_columns = len(self._schema)
         self.batch_rows = batch_rows or max(1, _BATCH_CELLS // max(1, self.n_columns))
 
@@ -45,19 +50,31 @@ class ParquetBatches:
 
     def _batches(self) -> Iterator[pa.RecordBatch]:
         # A small buffer keeps memory flat even when the file is one huge row group.
-        with (
-            reading(self.path),
-            pq.ParquetFile(self.path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file,
-        ):
-            yield from file.iter_batches(self.batch_rows)
+        buffering = {"buffer_size": _BUFFER_BYTES, "pre_buffer": False}
+        with reading(self.path), pq.ParquetFile(self.path, **buffering, **_INT96) as file:
+            yield from (batch.cast(self._schema) for batch in file.iter_batches(self.batch_rows))
 
 
 def read_parquet(path: Path, options: ReadOptions) -> pd.DataFrame:
-    if path.is_dir():
-        return _to_frame(pq.read_table(path))
-    with pq.ParquetFile(path) as file:
-        require_within_limits(file.metadata.num_rows, len(file.schema_arrow))
-        return _to_frame(file.read())
+    if path.is_file():
+        with pq.ParquetFile(path, **_INT96) as file:
+            require_within_limits(file.metadata.num_rows, len(file.schema_arrow))
+            return _to_frame(file.read().cast(_without_views(file.schema_arrow)))
+    folder = ds.dataset(path, format=ds.ParquetFileFormat(**_INT96), partitioning="hive")
+    require_within_limits(folder.count_rows(), len(folder.schema))
+    parts = list(folder.get_fragments())
+    parts.sort(key=lambda part: re.sub(r"\d+", lambda number: number[0].zfill(20), part.path))
+    schemas = map(_without_views, [folder.schema, *(part.physical_schema for part in parts)])
+    try:
+        schema = pa.unify_schemas(list(schemas), promote_options="permissive")
+    except pa.ArrowTypeError as error:
+        raise TableError(f"Its parts disagree ({error}). Give each column one type.") from error
+    ordered = ds.FileSystemDataset(parts, schema, folder.format, folder.filesystem)
+    return _to_frame(ordered.to_table())
+
+
+def _without_views(schema: pa.Schema) -> pa.Schema:
+    return pa.schema([f.with_type(_UNVIEWED.get(f.type, f.type)) for f in schema], schema.metadata)
 
 
 def _to_frame(table: pa.Table) -> pd.DataFrame:

@@ -9,36 +9,37 @@ import pandas as pd
 from outselect_py.tables.errors import TableError, reading
 from outselect_py.tables.options import FilePath, ReadOptions
 
-# Module and function by suffix, so that only the one reader's library is imported.
+# Module and function with their suffixes, so that only the one reader's library is imported.
+_PARQUET = (".parquet", ".pq")
 _READERS = {
-    **dict.fromkeys((".parquet", ".pq"), ("parquet", "read_parquet")),
-    **dict.fromkeys(
-        (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), ("spreadsheets", "read_spreadsheet")
-    ),
-    **dict.fromkeys((".npy", ".npz"), ("arrays", "read_numpy")),
-    **dict.fromkeys((".rds", ".rda", ".rdata"), ("rfiles", "read_r")),
-    ".mat": ("arrays", "read_matlab"),
-    ".arff": ("arrays", "read_arff"),
+    ("parquet", "read_parquet"): _PARQUET,
+    ("spreadsheets", "read_spreadsheet"): (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
+    ("arrays", "read_numpy"): (".npy", ".npz"),
+    ("arrays", "read_matlab"): (".mat",),
+    ("rfiles", "read_r"): (".rds", ".rda", ".rdata"),
+    ("arff", "read_arff"): (".arff",),
+    ("jsonlines", "read_json_lines"): (".jsonl", ".ndjson"),
 }
 _TEXT_READER = ("delimited", "read_delimited")
 # Any other suffix is read as delimited text.
-_FOREIGN = {".pkl", ".pickle", ".joblib", ".json", ".jsonl", ".xml", ".html", ".pdf", ".zip"}
+_FOREIGN = {".pkl", ".pickle", ".joblib", ".json", ".xml", ".html", ".pdf", ".zip"}
 _FOREIGN |= {".feather", ".arrow", ".h5", ".hdf5", ".sav", ".dta", ".sas7bdat", ".db", ".sqlite"}
 
 
 def read_cells(path: FilePath, **options: Any) -> pd.DataFrame:
     """Read a file with its names and cells as it has them. Every cell of a CSV file is text."""
     path, chosen = Path(path).expanduser(), ReadOptions(**options)
+    suffix = Path(path.name.lower().removesuffix(".gz").removesuffix(".bz2")).suffix
     with reading(path):
-        if path.suffix.lower() in _FOREIGN:
-            raise TableError(f"{path.suffix} files are not read. Save the table as CSV or Parquet.")
+        if suffix in _FOREIGN:
+            raise TableError(f"{suffix} files are not read. Save the table as CSV or Parquet.")
         if not path.is_file() and not is_parquet(path):
             raise TableError("It is a folder or a pipe. Give the name of a file.")
         if path.is_file() and not path.stat().st_size:
             raise TableError("It is empty. Export the table again.")
-        module, function = _READERS.get(path.suffix.lower(), _TEXT_READER)
+        module, function = next((key for key in _READERS if suffix in _READERS[key]), _TEXT_READER)
         return getattr(import_module(f"{__package__}.{module}"), function)(path, chosen)
 
 
 def is_parquet(path: Path) -> bool:
-    return _READERS.get(path.suffix.lower()) == _READERS[".parquet"]
+    return path.suffix.lower() in _PARQUET
