@@ -181,7 +181,7 @@ def _recommend(
     table = sample.table
     known = at_most(known_rows(align_known(known_outliers, table.grid), len(table)), sample.seed)
     verdict = rank_candidates(as_selector(selector), sample.all_values, sample, known, wishes)
-    examples = table.encoder.needed(table.take(known)) if len(known) else None
+    examples = table.take(known).grid if len(known) else None
     return Recommendation(table, verdict, sample.seed, examples, ignore)
 
 

@@ -156,4 +156,5 @@ class TableDetector(RawTableDetector):
         state = super().__getstate__()
         if self.examples is None or not hasattr(self, "_encoder"):
             return state
-        return state | {"examples": self._encoder.needed(self.examples)}  # without identifiers
+        examples = self._encoder.read(self.examples)  # a file must not hold their identifiers
+        return state | {"examples": examples.take(np.arange(len(examples))).grid}

@@ -62,7 +62,7 @@ class StandIns:
             for c in np.flatnonzero(is_patchy & table.encoder.in_view).tolist():
                 present = table.values[~np.isnan(table.cells[:, c])][:, table.encoder.origins == c]
                 if table.encoder.columns[c].kind != "category":
-                    self.choices[c] = np.sort(present, None)[(ORDINARY * len(present)).astype(int)]
+                    self.choices[c] = np.sort(present, None)[(ORDINARY * (len(present) - 1)).astype(int)]
 
     def __call__(self, table: Table) -> np.ndarray:
         """The table's float array. A row's stand-ins depend on that row alone."""

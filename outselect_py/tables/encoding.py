@@ -13,12 +13,12 @@ from outselect_py.tables.frames import Columns, Grid
 from outselect_py.tables.gaps import SMALLEST_SPAN, survey
 from outselect_py.tables.inference import NUMBERS, find_kinds
 from outselect_py.tables.limits import require_enough
+from outselect_py.tables.options import READ_NOTES
 from outselect_py.tables.periods import find_period, is_time_axis
 from outselect_py.tables.roles import Coder
 from outselect_py.tables.table import Column, Encoder, Note, Table, measure
 from outselect_py.tables.typed_frames import as_table
 
-READ_NOTES = "outselect_notes"
 _CONSTANT = "it is constant"
 _UNITS = {"date": "dates, counted in days", "time": "times, counted in seconds"}
 

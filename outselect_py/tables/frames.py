@@ -177,7 +177,7 @@ def _from_arrow(X: Any) -> pd.DataFrame:
 def arrow_to_frame(table: pa.Table) -> pd.DataFrame:
     """Convert every column, keeping text in Arrow's compact form and whole numbers exact."""
     text = pd.StringDtype("pyarrow")
-    dtypes = {pa.string(): text, pa.large_string(): text}
+    dtypes = {pa.string(): text, pa.large_string(): text, pa.string_view(): text}
     for column in table.columns:
         if column.type not in dtypes and not _suits_numpy(column):
             dtypes[column.type] = pd.ArrowDtype(column.type)

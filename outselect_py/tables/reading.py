@@ -1,4 +1,4 @@
-"""Read a file: first its cells as they are, then with typed columns."""
+"""Read a file's cells as they are, with the reader that its suffix names."""
 
 from importlib import import_module
 from pathlib import Path

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -81,17 +81,6 @@ class Encoder:
         for column, remark in table.describe_unreadable().items():
             warnings.warn(str(Note(self.columns[column].name, remark)), stacklevel=2)
         return table.values
-
-    def needed(self, X: Any) -> pd.DataFrame:
-        """New rows without their index, and without the cells that `read` does not look at."""
-        table = self.read(X)
-        given = table.positions[table.positions >= 0].tolist()
-        kept = pd.DataFrame(frames.take_columns(table.grid, given)).reset_index(drop=True)
-        kept.attrs, kept.columns = (
-            {},
-            np.array([c.name for c in self.columns])[table.positions >= 0],
-        )
-        return kept
 
     @cached_property
     def origins(self) -> np.ndarray:
@@ -172,8 +161,13 @@ class Table:
         return tuple(self.encoder.columns[c].name for c in self.encoder.origins.tolist())
 
     def take(self, rows: np.ndarray) -> "Table":
-        parts = self.grid.take(rows, axis=0), self.cells[rows], self.unreadable[rows]
-        return replace(self, grid=parts[0], cells=parts[1], unreadable=parts[2])
+        """Some rows, without their index and without the columns that were left out."""
+        is_given = self.positions >= 0
+        given = frames.take_columns(self.grid.take(rows, axis=0), self.positions[is_given].tolist())
+        names = np.array([column.name for column in self.encoder.columns])[is_given]
+        grid = pd.DataFrame(given).reset_index(drop=True).set_axis(names, axis=1)
+        grid.attrs, positions = {}, np.where(is_given, is_given.cumsum() - 1, -1)
+        return Table(self.encoder, grid, positions, self.cells[rows], self.unreadable[rows])
 
     def typed(self, row: int, column: int) -> Any:
         """A cell as the user gave it."""
