@@ -22,7 +22,7 @@ SPELLINGS = "outselect_spellings"
 """The key of `DataFrame.attrs` under which a typed frame remembers how its file was written."""
 NUMBERS = Numbers()
 
-_STRAY_SHARE = 0.2
+_STRAY_SHARE, _STRAY_LEVELS = 0.2, 0.03
 # A unit, bound or word that more of the cells have is the column's custom, and not a slip.
 _CUSTOM_SHARE = 0.1
 _MANY_VALUES, _FEW_WORDS = 10, 2
@@ -133,8 +133,10 @@ def _markers(kind: Kind, present: pa.Array) -> tuple[str, ...] | None:
     values = kind.measure(pd.Series(pd.arrays.ArrowExtensionArray(present)))
     unread = np.isnan(values)
     words = pc.ascii_lower(present.filter(unread)).to_pandas().value_counts()
-    is_varied = len(words) <= _FEW_WORDS and len(pd.unique(values[~unread])) > _MANY_VALUES
-    if unread.sum() > max(len(values) > 2, _STRAY_SHARE * len(values)) and not is_varied:
+    # Among a few values, such as 1Story and 2Story, words are more likely levels than slips.
+    is_varied = len(pd.unique(values[~unread])) > _MANY_VALUES
+    most_strays = max(len(values) > 2, (_STRAY_SHARE if is_varied else _STRAY_LEVELS) * len(values))
+    if unread.sum() > most_strays and not (is_varied and len(words) <= _FEW_WORDS):
         return None
     return tuple(words.index[words > max(2, _CUSTOM_SHARE * len(values))])
 

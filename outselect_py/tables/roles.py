@@ -23,7 +23,7 @@ _NAMES = re.compile(
     r"|(?P<verdict>(is_?)?(outlier|anomaly|anomalous|fraud)s?(_?(label|flag|class))?|class|target|y)"
     r"(_\d)?"
     r"|(?P<index>unnamed_0(_\d+)?|level_0|index_level_\d+|row_?names?)"
-    r"|(?P<code>(?!year_)(.*_)?(id|uuid|guid|zip|zipcode|zip_code|postcode|fips)|id_.*|index|idx"
+    r"|(?P<code>(?!year_)(.*_)?(id|pid|uuid|guid|zip|zipcode|zip_code|postcode|fips)|id_.*|index|idx"
     r"|row_?(id|number|no))"
 )
 _VERDICTS = {"outlier", "inlier", "anomaly", "anomalous"}

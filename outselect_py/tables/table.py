@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -82,6 +83,10 @@ class Encoder:
             warnings.warn(str(Note(self.columns[column].name, remark)), stacklevel=2)
         return table.values
 
+    @property
+    def has_categories(self) -> bool:
+        return any(column.kind == "category" for column in compress(self.columns, self.in_view))
+
     @cached_property
     def origins(self) -> np.ndarray:
         """For each column of the float array, the one of `columns` that it came from."""
@@ -139,14 +144,18 @@ class Table:
                 cells[rows, c] = np.nan
         return cells
 
+    @property
+    def filled(self) -> np.ndarray:
+        """`comparable`, with a finite number in every cell."""
+        cells = self.comparable
+        is_finite = -LARGEST <= cells.min(initial=0) <= cells.max(initial=0) <= LARGEST
+        return cells if is_finite else self.encoder.ranges.fill(cells)
+
     @cached_property
     def values(self) -> np.ndarray:
-        """The view that pyod takes: finite, C-ordered float64, with gaps filled."""
-        encoder, origins = self.encoder, self.encoder.origins
+        """The view that pyod takes: finite, C-ordered float64."""
+        encoder, origins, values = self.encoder, self.encoder.origins, self.filled
         require_within_limits(len(self), len(origins))
-        values = self.comparable
-        if not -LARGEST <= values.min(initial=0) <= values.max(initial=0) <= LARGEST:
-            values = encoder.ranges.fill(values)
         coded = [(c, column.coder) for c, column in enumerate(encoder.columns)]
         coded = [(c, k) for c, k in coded if isinstance(k, Categories) and encoder.in_view[c]]
         if coded or not encoder.in_view.all():

@@ -224,6 +224,7 @@ def test_two_digit_years_get_their_century(spelling, first, last):
         ["+", "-"],
         ["Q1", "Q2", "Q3"],
         ["3A", "3B", "4A"],
+        ["1Story", "2Story"] * 4 + ["1.5Fin", "SLvl"],
         ["0_no"] * 9 + ["1_yes"],
         [f"W{n}.{n % 3}" for n in range(12)],
     ],
