@@ -52,9 +52,7 @@ class Recommendation:
         """The meta-features and landmarks that the selector read."""
         return self.verdict.description
 
-    def build(
-        self, name: str | None = None, *, contamination: float | None = None
-    ) -> TableDetector:
+    def build(self, name: str | None = None, *, contamination: Any = None) -> TableDetector:
         """The pick, or another candidate by name, as an unfitted pyod detector for raw tables.
 
         It also looks for rows like any known outliers. To stop that, set its `examples` to None.
@@ -63,7 +61,8 @@ class Recommendation:
         # A registered detector travels with the object, so that it unpickles anywhere.
         is_custom = any(member.recipe.kind == "custom" for member in candidate.members)
         chosen = candidate if is_custom else candidate.name
-        return TableDetector(chosen, contamination, self.seed, self.examples, self.ignore)
+        aim = self.verdict.looking_for
+        return TableDetector(chosen, contamination, self.seed, self.examples, self.ignore, aim)
 
     def explain(self) -> str:
         """Why this pick, and how far to trust it, in plain words."""
@@ -103,9 +102,10 @@ class Recommendation:
 def recommend_detector(
     X: Any,
     known_outliers: Any = None,
-    metric: str = "roc_auc",
+    metric: str | None = None,
     random_state: Seed = 0,
     *,
+    looking_for: str = "anything",
     ignore: Columns = None,
     candidates: str | Iterable[str] | None = None,
     single: bool = False,
@@ -119,15 +119,18 @@ def recommend_detector(
     X : a data frame, array, sparse matrix, list of rows, or the path of a file.
     known_outliers : row positions, or a boolean mask, of any outliers that you already know.
         A pandas Index or boolean Series is matched to a DataFrame's rows by label.
-    metric : "roc_auc", or "average_precision" if mostly the top of the list matters.
-    random_state : seeds the sample of rows and the detectors.
+    metric : "roc_auc", or "average_precision" if mostly the top of the list matters. The
+        default is the former when looking for groups, and otherwise the latter.
+    random_state : seeds the row detectors. The pick and the cell judges need no seed.
+    looking_for : "errors" for wrong values, "groups" for rare kinds of rows, or "anything" for
+        wrong values first and rare rows after them.
     ignore : columns to leave out, by name or position.
     candidates : consider only these: algorithms ("KNN"), kinds ("distance") or full names.
     single : recommend one detector, never an ensemble.
     time_budget : the estimated CPU seconds that fitting the pick on `X` may take.
     selector : your own `Selector`, or its file, in place of the one that ships.
     """
-    wishes = Wishes(metric, candidates, single, time_budget)
+    wishes = Wishes(looking_for, metric, candidates, single, time_budget)
     sample = Sample(encode(X, ignore=ignore), as_seed(random_state))
     return _recommend(sample, known_outliers, wishes, selector, ignore)
 
@@ -135,17 +138,19 @@ def recommend_detector(
 class AutoDetector(RawTableDetector):
     """`recommend_detector` and its pick in one pyod detector.
 
-    The parameters are `recommend_detector`'s, and `contamination`: the share of rows to flag, or
-    None to estimate a threshold. After `fit`, `recommendation_` holds the ranking and the reasons.
+    The parameters are `recommend_detector`'s, and `contamination`: the share of rows to flag, a
+    PyThresh object, or None to flag only on evidence. After `fit`,
+    `recommendation_` holds the ranking and the reasons.
     """
 
     def __init__(
         self,
-        contamination: float | None = None,
+        contamination: Any = None,
         *,
+        looking_for: str = "anything",
         known_outliers: Any = None,
         ignore: Columns = None,
-        metric: str = "roc_auc",
+        metric: str | None = None,
         candidates: str | Iterable[str] | None = None,
         single: bool = False,
         time_budget: float | None = None,
@@ -153,6 +158,7 @@ class AutoDetector(RawTableDetector):
         random_state: Seed = 0,
     ) -> None:
         self.contamination = contamination
+        self.looking_for = looking_for
         self.known_outliers = known_outliers
         self.ignore = ignore
         self.metric = metric
@@ -164,7 +170,9 @@ class AutoDetector(RawTableDetector):
 
     def _pick(self, sample: Sample) -> tuple[Candidate, Any]:
         refuse_shifted_positions(self.known_outliers, sample.table.grid)
-        wishes = Wishes(self.metric, self.candidates, self.single, self.time_budget)
+        wishes = Wishes(
+            self.looking_for, self.metric, self.candidates, self.single, self.time_budget
+        )
         pick = _recommend(sample, self.known_outliers, wishes, self.selector, self.ignore)
         pick._X = None  # a fitted detector should not carry its whole table around
         self.recommendation_ = pick
@@ -180,7 +188,7 @@ def _recommend(
 ) -> Recommendation:
     table = sample.table
     known = at_most(known_rows(align_known(known_outliers, table.grid), len(table)), sample.seed)
-    verdict = rank_candidates(as_selector(selector), sample.all_values, sample, known, wishes)
+    verdict = rank_candidates(as_selector(selector, wishes.looking_for), sample, known, wishes)
     examples = table.take(known).grid if len(known) else None
     return Recommendation(table, verdict, sample.seed, examples, ignore)
 

@@ -2,11 +2,14 @@
 
 import argparse
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from outselect_py.cli import inputs
 from outselect_py.cli.options import (
     add_candidates_argument,
+    add_looking_for_argument,
     add_register_argument,
     add_seed_argument,
 )
@@ -16,27 +19,38 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from outselect_py.recommendation import Recommendation
+    from outselect_py.tables import Table
 
 STREAMED_ABOVE_ROWS = 1_000_000
 
 
-class Subject(NamedTuple):
+@dataclass(frozen=True)
+class Subject:
     """A file, and the rows of it to learn from: all of them, or a sample of a long one."""
 
     file: inputs.Stream
     features: "pd.DataFrame"
     known_outliers: "np.ndarray | None"
 
+    @cached_property
+    def table(self) -> "Table":
+        from outselect_py.tables import encode
+
+        return encode(self.features)
+
 
 def add_choosing_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("steering the choice")
+    add_looking_for_argument(
+        group, "wrong values, rare kinds of rows, or the first and then the second"
+    )
     group.add_argument(
         "--known-outliers",
         metavar="ROWS",
         help="outliers that you know: positions among the data rows, counted from 0, such as "
         "3,17,20-25; or a column that marks them with 1 or yes",
     )
-    group.add_argument("--metric", choices=("roc_auc", "average_precision"), default="roc_auc")
+    group.add_argument("--metric", choices=("roc_auc", "average_precision"))
     add_candidates_argument(group, "consider only this algorithm (KNN), kind (distance) or name")
     group.add_argument("--single", action="store_true", help="one detector, never an ensemble")
     group.add_argument("--time-budget", type=float, metavar="SECONDS", help="CPU time for the fit")
@@ -82,10 +96,11 @@ def recommend(subject: Subject, args: argparse.Namespace) -> "Recommendation":
     from outselect_py.recommendation import recommend_detector
 
     return recommend_detector(
-        subject.features,
+        subject.table,
         subject.known_outliers,
         args.metric,
         args.seed,
+        looking_for=args.looking_for,
         candidates=args.candidates,
         single=args.single,
         time_budget=args.time_budget and args.time_budget * _sampled_share(subject),

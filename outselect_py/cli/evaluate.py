@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--corpus",
         type=Path,
         metavar="FOLDER",
-        help="the corpus that was measured: adds its peers, known outliers and the coreset's cost",
+        help="the corpus that was measured: judge its anomaly tables, beside peers and with labels",
     )
     parser.add_argument("--plot", type=Path, metavar="OUT.png", help="draw the comparison")
     add_running_arguments(parser)
@@ -35,9 +35,12 @@ def run(args: argparse.Namespace) -> None:
     if args.plot:
         check_destination(args.plot)
     data = load_metadataset(args.data)
-    folding = {"n_folds": args.folds, "random_state": args.seed}
+    folding = {"n_folds": args.folds, "random_state": args.seed, "looking_for": args.looking_for}
+    if args.corpus and args.looking_for == "errors":
+        raise ValueError("--corpus compares on its anomaly tables, which hold no planted errors.")
     peers = corpus_checks.peer_scores(args.corpus) if args.corpus else None
     found = cross_validate(data, groups=args.groups, forests=args.forests, **folding)
+    found = found if peers is None else found.only(peers.index.unique("table"))
     summary = found.summary(peers)
     for metric in summary.columns.unique(0):
         _show(f"{metric}: family means, and the selector's lead", summary[metric])

@@ -18,6 +18,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="--label holds classes: derive up to N outlier tasks from each table",
     )
     parser.add_argument(
+        "--plant",
+        type=int,
+        metavar="N",
+        help="no labels are needed: derive N tasks from each table by making a few cells wrong",
+    )
+    parser.add_argument(
         "--families",
         type=Path,
         metavar="FILE",
@@ -38,12 +44,14 @@ def run(args: argparse.Namespace) -> None:
     tables: Tables
     if all(map(is_corpus, args.files)):
         tables = [task for corpus in args.files for task in corpus_tasks(corpus)]
-    elif args.label is None:
-        raise ValueError("Measuring needs labels. Name their column with --label.")
+    elif args.label is None and args.plant is None:
+        raise ValueError("Measuring needs labels. Name their column with --label, or use --plant.")
     else:
         families = _read_families(args.families) if args.families else {}
         tables = with_families(read_sources(args), families)
-        if args.derive is not None:
+        if args.plant is not None:
+            tables = [task for s in tables for task in s.error_tasks(args.plant, args.seed)]
+        elif args.derive is not None:
             tables = [task for s in tables for task in s.derived_tasks(args.derive, args.seed)]
     data = build_metadataset(tables, args.candidates, **running_options(args))
     data.save(args.output)

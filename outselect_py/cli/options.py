@@ -18,6 +18,15 @@ def add_output_argument(parser: Arguments, what: str, metavar: str = "OUT") -> N
     parser.add_argument("-o", "--output", type=Path, required=True, metavar=metavar, help=what)
 
 
+def add_looking_for_argument(parser: Arguments, what: str) -> None:
+    parser.add_argument(
+        "--looking-for",
+        choices=("errors", "groups", "anything"),
+        default="anything",
+        help=f"{what} (default: anything)",
+    )
+
+
 def add_candidates_argument(parser: Arguments, what: str) -> None:
     parser.add_argument(
         "--candidates",

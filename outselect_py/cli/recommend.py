@@ -33,7 +33,8 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         result = {
             "name": recommendation.name,
-            "metric": args.metric,
+            "looking_for": args.looking_for,
+            "metric": recommendation.verdict.metric,
             "ranking": ranking.rename_axis("name").reset_index().to_dict("records"),
             "explanation": recommendation.explain(),
             "notes": [note._asdict() for note in recommendation.notes],

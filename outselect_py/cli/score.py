@@ -23,11 +23,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--contamination",
         type=float,
         metavar="SHARE",
-        help="the share of rows to flag, such as 0.02 (default: estimate a threshold)",
+        help="the share of rows to flag, such as 0.02 (default: those with evidence against them)",
     )
     parser.add_argument("--detector", metavar="NAME", help="use this candidate, not the pick")
     parser.add_argument(
-        "--explain", action="store_true", help="add the columns that make each flagged row unusual"
+        "--explain", action="store_true", help="name each flagged row's unusual cells, and say why"
     )
     add_choosing_arguments(parser)
 
@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import numpy as np
 
-    from outselect_py.detectors.threshold import check_contamination, find_threshold
+    from outselect_py.detectors.threshold import check_contamination, given_threshold
     from outselect_py.recommendation import format_notes
     from outselect_py.tables import check_output, write_batches
 
@@ -43,14 +43,16 @@ def run(args: argparse.Namespace) -> None:
     check_contamination(args.contamination)
     subject = read_subject(args)
     detector = recommend(subject, args).build(args.detector, contamination=args.contamination)
-    detector.fit(subject.features)
+    detector.fit(subject.table)
     file, is_whole = subject.file, len(subject.file.sample.frame) == subject.file.n_rows
     if is_whole:
         scores = detector.decision_scores_
     else:
         batches = _with_progress(file, "scoring")
         scores = np.concatenate([detector.decision_function(b.features) for b in batches])
-    threshold, method = find_threshold(scores, args.contamination)
+    threshold, method = detector.threshold_, detector.threshold_method_
+    if args.contamination is not None:
+        threshold, method = given_threshold(scores, args.contamination)
 
     batches = file.batches() if is_whole else _with_progress(file, "writing")
     frames = _scored_frames(batches, scores, threshold, detector, args)
@@ -59,6 +61,8 @@ def run(args: argparse.Namespace) -> None:
     if detector.notes_:
         print(f"Input:\n{format_notes(detector.notes_)}")
     print(f"Flagged {(scores > threshold).sum():,} of {len(scores):,} rows. Threshold: {method}.")
+    for sentence in detector.groups_:
+        print(sentence)
     print(f"Wrote {args.output}")
 
 
@@ -96,10 +100,7 @@ def _scored_frames(
             }
         )
         if args.explain:
-            added["unusual_columns"] = pd.Series(pd.NA, added.index, "string")
-            if is_flagged.any():
-                named = detector.unusual_columns(batch.features[is_flagged])
-                added.loc[is_flagged, "unusual_columns"] = [", ".join(names) for names in named]
+            added = added.join(_explained(detector, batch.features, np.flatnonzero(is_flagged)))
         cells = batch.frame.reset_index(drop=True)
         if args.output.suffix.lower() not in (".csv", ".tsv"):
             cells = with_exact_numbers(cells) if len(cells) == len(scores) else cells
@@ -107,6 +108,19 @@ def _scored_frames(
         for old, new in renamed.items() if is_first else ():
             print(f"The input's column {old!r} is written as {new!r}.", file=sys.stderr)
         yield pd.concat([cells.rename(columns=renamed), added], axis=1)
+
+
+def _explained(
+    detector: "TableDetector", features: "pd.DataFrame", rows: "np.ndarray"
+) -> "pd.DataFrame":
+    import pandas as pd
+
+    found = detector.explain_rows(features.iloc[rows])
+    text = {
+        "unusual_columns": [", ".join(cell.column for cell in cells) for cells in found],
+        "outlier_reason": [". ".join(cell.reason for cell in cells) for cells in found],
+    }
+    return pd.DataFrame(text, rows, dtype="string")
 
 
 def _free_names(existing: "pd.Index", added: "pd.Index") -> dict[str, str]:

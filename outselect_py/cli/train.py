@@ -3,13 +3,21 @@
 import argparse
 from pathlib import Path
 
-from outselect_py.cli.options import add_output_argument, add_register_argument, add_seed_argument
+from outselect_py.cli.options import (
+    add_looking_for_argument,
+    add_output_argument,
+    add_register_argument,
+    add_seed_argument,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_training_arguments(parser)
     add_output_argument(parser, "the selector to write, for --selector", "OUT.npz")
     add_seed_argument(parser)
+    parser.add_argument(
+        "--judges", action="store_true", help="FOLDER is a corpus: train the cell judges' weights"
+    )
 
 
 def add_training_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +33,7 @@ def add_training_arguments(parser: argparse.ArgumentParser) -> None:
         type=lambda text: text.split(","),
         help="the feature groups to learn from, such as landmarks,kde (default: those that help)",
     )
+    add_looking_for_argument(parser, "learn from the tasks with planted errors, the others, or all")
     add_register_argument(parser)
 
 
@@ -33,7 +42,16 @@ def run(args: argparse.Namespace) -> None:
     from outselect_py.tables import check_destination
 
     check_destination(args.output, inputs=args.data.glob("*.parquet") if args.data else ())
+    if args.judges:
+        from outselect_py.detectors.cells.network import save_networks
+        from outselect_py.research.judges import gather_lessons, train_judges
+
+        save_networks(train_judges(gather_lessons(args.data or Path())), args.output)
+        print(f"Wrote the judges' weights to {args.output}")
+        return
     data = load_metadataset(args.data)
-    selector = train_selector(data, groups=args.groups, random_state=args.seed)
+    selector = train_selector(
+        data, looking_for=args.looking_for, groups=args.groups, random_state=args.seed
+    )
     selector.save(args.output)
     print(f"Wrote {selector} to {args.output}")

@@ -7,18 +7,22 @@ from typing import Any
 
 from pyod.models.base import BaseDetector
 
+from outselect_py.detectors.cells.judge import JUDGES
 from outselect_py.detectors.recipes import RECIPES, Recipe
 from outselect_py.detectors.scalings import SCALINGS
 
 BASELINE = "IForest on minmax"
+CELLS = "cells"
+"""In place of a scaling, for the detectors that take the typed table."""
 
 # The scalings that each recipe is measured on.
 MEASURED_ON = {
     "IForest": "minmax asinh",
     "INNE": "standard asinh",
+    "KNN(k=3)": "standard",
     "KNN(k=0.5%)": "standard minmax robust asinh whitened",
     "KNN(k=3%)": "standard minmax robust asinh normal whitened",
-    "KNN(k=12%)": "standard asinh normal",
+    "KNN(k=12%)": "standard minmax asinh normal",
     "KNN(k=3%, L1)": "standard minmax robust",
     "KNN(k=1%, core)": "standard minmax asinh normal",
     "KNN(k=6%, core)": "standard minmax robust asinh normal blend",
@@ -28,6 +32,7 @@ MEASURED_ON = {
     "CBLOF": "standard asinh",
     "LOF(k=1%)": "standard whitened",
     "LOF(k=10%)": "standard minmax whitened",
+    "LOF(k=20)": "standard",
     "COF": "standard",
     "KDE": "standard",
     "OCSVM": "standard minmax",
@@ -40,8 +45,11 @@ MEASURED_ON = {
     "GMM(1)": "standard",
     "GMM(1, core)": "standard asinh blend",
     "GMM(4)": "standard asinh",
-    "Contrast": "standard blend",
+    "Contrast": "standard normal blend",
     "Kinship": "standard blend",
+    "Rarity": "standard",
+    "Zeros": "none",
+    **dict.fromkeys(JUDGES, CELLS),
 }
 
 # An ensemble takes one detector from each role, so that its members err in different ways.
@@ -55,6 +63,25 @@ ROLES = {
     "rare combinations": ("KNN(k=1%, core) on normal", "KNN(k=6%, core) on blend"),
     "alike outliers": ("Contrast on blend", "Contrast on standard", "Kinship on blend"),
 }
+_BROAD = (
+    "GMM(1, core) on standard + GMM(1, core) on blend + Contrast on normal + Rarity on standard"
+)
+TEAMS = [
+    f"{_BROAD} + KNN(k=12%) on normal + Zeros on none",
+    f"{_BROAD} + KNN(k=12%) on normal",
+    f"{_BROAD} + KNN(k=12%) on minmax + Zeros on none",
+]
+# A judge names the wrong cells, and the others order the rows that it finds no fault with.
+MIXES = [f"{judge} on {CELLS} + {team}" for judge in JUDGES for team in TEAMS]
+JURIES = [
+    f"Jury on {CELLS} + {other}"
+    for other in (
+        "Linear on cells",
+        "Trees on cells",
+        "KNN(k=3) on standard",
+        "LOF(k=20) on standard",
+    )
+]
 
 
 @dataclass(frozen=True)
@@ -78,6 +105,10 @@ class Candidate:
     @property
     def name(self) -> str:
         return " + ".join(member.name for member in self.members)
+
+    @property
+    def n_judges(self) -> int:
+        return sum(member.recipe.judges_cells for member in self.members)
 
     def __repr__(self) -> str:
         return repr(self.name)
@@ -116,7 +147,8 @@ def members_of(candidates: Iterable[str | Candidate]) -> list[Member]:
 def candidate_names(*, ensembles: bool = True) -> list[str]:
     """Every candidate that is measured by default, registered ones included."""
     names = [f"{name} on {on}" for name, scalings in MEASURED_ON.items() for on in scalings.split()]
-    return names + [" + ".join(team) for team in product(*ROLES.values()) if ensembles]
+    teams = [*(" + ".join(team) for team in product(*ROLES.values())), *TEAMS, *MIXES, *JURIES]
+    return names + teams if ensembles else names
 
 
 def register_detector(
@@ -145,6 +177,10 @@ def _member(name: str) -> Member:
             f"There is no detector {recipe!r}. Use one of {list(RECIPES)}, "
             "or add your own with register_detector() first."
         )
+    if RECIPES[recipe].judges_cells:
+        if scaling != CELLS:
+            raise ValueError(f"{recipe} takes no scaling. Its name is '{recipe} on {CELLS}'.")
+        return Member(RECIPES[recipe], CELLS)
     return Member(RECIPES[recipe], _checked_scaling(scaling))
 
 

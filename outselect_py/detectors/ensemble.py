@@ -3,18 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from outselect_py.detectors.candidates import Candidate, Member
+from outselect_py.detectors.cells.judge import CellJudge
+from outselect_py.detectors.drawing import row_keys
 from outselect_py.detectors.recipes import RECIPES
-from outselect_py.detectors.sample import Sample, row_keys
+from outselect_py.detectors.sample import Sample
 from outselect_py.detectors.scalings import Affine, narrowed
+from outselect_py.detectors.threshold import FLAGGED, odds_as_scores, row_fence, wrong_then_rare
+from outselect_py.tables import Table
 from outselect_py.threads import in_threads, serial_libraries
 
 SHARPNESS = 0.5
 MOST_TRUST = 0.9
+MOST_FOR_ZEROS = 4.0
 ROWS_PER_CHUNK = 8_192
 CELLS_PER_CHUNK = 1 << 19
 THREADED_FIT_CELLS = 5_000
@@ -118,6 +125,37 @@ def combine(standardised: np.ndarray, shares: np.ndarray | None = None) -> np.nd
     return highest + np.log((shares[:, None] * closeness).sum(axis=0)) / SHARPNESS
 
 
+def fit_judge(member: Member, table: Table) -> CellJudge:
+    return member.recipe.build(table.cells, 0).fit(table)
+
+
+def combine_members(members: Sequence[Member], standardised: np.ndarray) -> np.ndarray:
+    """Where few rows have a 0, each lies very many deviations out, yet that is only a hint."""
+    limits = [[MOST_FOR_ZEROS if member.recipe.name == "Zeros" else np.inf] for member in members]
+    is_limited = len(members) > 1 and min(limits) < [np.inf]
+    return combine(standardised.clip(np.negative(limits), limits) if is_limited else standardised)
+
+
+def merge(of_rows: np.ndarray | None, log_odds: Sequence[np.ndarray], fence: float) -> np.ndarray:
+    if not len(log_odds):
+        return np.asarray(of_rows)
+    of_cells = odds_as_scores(np.mean(log_odds, axis=0))
+    return of_cells if of_rows is None else wrong_then_rare(of_cells, of_rows, fence)
+
+
+def candidate_score(
+    candidate: Candidate, scores: Sequence[np.ndarray], has_categories: bool
+) -> np.ndarray:
+    """From each member's scores: standardised ones, or a judge's log odds."""
+    is_judge = np.array([member.recipe.judges_cells for member in candidate.members])
+    stacked = np.array(scores, dtype=float)
+    if is_judge.all():
+        return merge(None, list(stacked), np.inf)
+    of_rows = combine_members(list(compress(candidate.members, ~is_judge)), stacked[~is_judge])
+    fence = row_fence(of_rows, has_categories) if is_judge.any() else np.inf
+    return merge(of_rows, list(stacked[is_judge]), fence)
+
+
 def guides(sample: Sample, examples: np.ndarray) -> list[FittedMember]:
     """Members that look for rows like the known outliers."""
     settings = {"examples": sample.transform("blend")(examples)}
@@ -131,36 +169,66 @@ def lean_towards_examples(scores: np.ndarray, guided: np.ndarray, n_examples: in
     return combine(np.array([scores, guided.mean(axis=0)]), np.array([1 - trust, trust]))
 
 
+class Scores(NamedTuple):
+    total: np.ndarray
+    of_rows: np.ndarray
+    """By the row detectors alone, or by the judges if there are none."""
+    has_wrong_cell: np.ndarray | bool
+
+
 class Ensemble:
     """A candidate's fitted members, any guides, and their combined scores."""
 
     def __init__(self, candidate: Candidate, sample: Sample, examples: np.ndarray | None) -> None:
-        self.members = fit_members(candidate.members, sample)
+        members = candidate.members
+        self.judges = [fit_judge(m, sample.table) for m in members if m.recipe.judges_cells]
+        self.members = fit_members([m for m in members if not m.recipe.judges_cells], sample)
         self.n_own = len(self.members)
         self.n_examples = 0 if examples is None else len(examples)
         if examples is not None:
             self.members += guides(sample, examples)
+        self.view, self.row_fence = sample.view, np.inf
         self.typical_row: Affine | None = None
 
-    def calibrate(self, values: np.ndarray, sample: Sample) -> np.ndarray:
+    def calibrate(self, sample: Sample) -> Scores:
         """Learn the scale of each member's scores from the whole table, and return its scores."""
-        scores = member_scores(self.members, values)
+        log_odds = [judge.decision_scores_ for judge in self.judges]
+        if not self.members:
+            return self._combine(np.empty((0, sample.n_rows)), log_odds)
+        scores = member_scores(self.members, sample.all_values)
         self.standardise = standardiser(scores)
-        if np.isfinite(self.standardise.spread).any():
-            return self._combine(scores)
-        # The members cannot tell the rows apart, as in a balanced design. Distance can.
-        spread = sample.columns.standard.spread
-        gaps = abs((sample.values - sample.columns.median) / spread).sum(axis=1)
-        self.typical_row = Affine(sample.values[gaps.argmin()], spread)
-        return self.score(values)
+        if not np.isfinite(self.standardise.spread).any():
+            # The members cannot tell the rows apart, as in a balanced design. Distance can.
+            spread = sample.columns.standard.spread
+            gaps = abs((sample.values - sample.columns.median) / spread).sum(axis=1)
+            self.typical_row = Affine(sample.values[gaps.argmin()], spread)
+            return self.score(sample.table)
+        if self.n_own:
+            of_rows = self._own(self.standardise(scores))
+            self.row_fence = row_fence(of_rows, sample.table.encoder.has_categories)
+        return self._combine(self.standardise(scores), log_odds)
 
-    def score(self, values: np.ndarray) -> np.ndarray:
+    def score(self, table: Table) -> Scores:
+        log_odds = [judge.decision_function(table) for judge in self.judges]
         if self.typical_row is not None:
-            return np.linalg.norm(self.typical_row(values), axis=1)
-        return self._combine(member_scores(self.members, values))
+            distances = np.linalg.norm(self.typical_row(self.view(table)), axis=1)
+            return Scores(merge(distances, log_odds, np.inf), distances, bool(log_odds))
+        if not self.members:
+            return self._combine(np.empty((0, len(table))), log_odds)
+        scores = member_scores(self.members, self.view(table))
+        return self._combine(self.standardise(scores), log_odds)
 
-    def _combine(self, scores: np.ndarray) -> np.ndarray:
-        own, guided = np.split(self.standardise(scores), [self.n_own])
-        if not self.n_examples:
-            return combine(own)
-        return lean_towards_examples(combine(own), guided, self.n_examples)
+    def _own(self, standardised: np.ndarray) -> np.ndarray:
+        members = [fitted.member for fitted in self.members[: self.n_own]]
+        return combine_members(members, standardised[: self.n_own])
+
+    def _combine(self, standardised: np.ndarray, log_odds: list[np.ndarray]) -> Scores:
+        of_rows = self._own(standardised) if self.n_own else None
+        total = merge(of_rows, log_odds, self.row_fence)
+        of_cells = merge(None, log_odds, np.inf) if log_odds else np.full(len(total), -np.inf)
+        if self.n_examples:
+            # Rows like the known ones should pass a mere suspicion, so no row starts raised.
+            own = total if of_rows is None else of_rows
+            total = lean_towards_examples(own, standardised[self.n_own :], self.n_examples)
+            total = np.where(of_cells > FLAGGED, np.maximum(total, of_cells), total)
+        return Scores(total, total if of_rows is None else of_rows, of_cells > FLAGGED)

@@ -1,23 +1,28 @@
-"""Cells that are findings whatever the detector: unreadable, missing where rare, or new."""
+"""Cells that are findings whatever the detector: unreadable, rarely missing, misspelt or new."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from outselect_py.detectors.misspellings import misspellings
+from outselect_py.detectors.threshold import POINTS_PER_LOG_ODDS
 from outselect_py.tables import Table
+from outselect_py.tables.categories import Categories
 
 RARE_GAPS = 0.01
 RARE_EMPTY_ROWS = 0.1
+ONCE_IN = 1_000
 FEWEST_ROWS = 50  # in fewer, one gap does not show that a column is nearly always filled
-# How far above the threshold each kind puts its row. A value that is far off still comes first.
-WEIGHTS = {"gap": 0.1, "unreadable": 1.0, "constant": 2.0, "time": 2.0}
+# The odds that each kind adds to the threshold's. A value that is far off still comes first.
+WEIGHTS = {"gap": 0.1, "new level": 1, "misspelt": 2, "unreadable": 8, "constant": 20, "time": 20}
 
 
 class Fault(NamedTuple):
     kind: str
     column: int
     rows: np.ndarray
+    expected: str = ""
 
 
 class Faults:
@@ -25,7 +30,6 @@ class Faults:
 
     def __init__(self, table: Table) -> None:
         encoder, n_rows = table.encoder, len(table)
-        self.n_rows = n_rows
         self.n_gaps = np.zeros(len(encoder.columns), int)
         per_row = np.zeros(1, int)
         if _has_gaps(table):
@@ -38,9 +42,16 @@ class Faults:
         if at_least[len(self.n_gaps)] <= RARE_EMPTY_ROWS * n_rows:
             rare = min(rare, len(self.n_gaps))
         self.too_many_gaps = max(2, len(self.n_gaps) / 2, rare)
-        self.constants = np.flatnonzero(
-            ~encoder.in_view & (encoder.ranges.low == encoder.ranges.high)
-        )
+        is_constant = ~encoder.in_view & (encoder.ranges.low == encoder.ranges.high)
+        self.constants = np.union1d(np.flatnonzero(is_constant), _constant_but_once(table))
+        self.slips: dict[int, dict[int, int]] = {}
+        self.closed: list[int] = []
+        """Categories whose levels all seem to be known, as hardly any was seen only once."""
+        for c, column in enumerate(encoder.columns):
+            if isinstance(levels := column.coder, Categories):
+                self.slips[c] = misspellings(levels.levels.to_pylist(), levels.counts)
+                n_lone = (levels.counts == 1).sum()
+                self.closed += [c] * bool(n_lone < RARE_GAPS * n_rows and c not in self.constants)
 
     def find(self, table: Table) -> Iterator[Fault]:
         encoder = table.encoder
@@ -49,7 +60,9 @@ class Faults:
             is_too_empty = missing.sum(axis=1, keepdims=True) >= self.too_many_gaps
             yield from _by_column("unreadable", table.unreadable)
             yield from _by_column("gap", missing & (self.is_filled | is_too_empty))
-        changed = abs(table.comparable[:, self.constants] - encoder.ranges.low[self.constants]) > 0
+        changed = (
+            abs(table.comparable[:, self.constants] - encoder.ranges.middle[self.constants]) > 0
+        )
         for fault in _by_column("constant", changed):
             yield fault._replace(column=int(self.constants[fault.column]))
         for c, column in enumerate(encoder.columns):
@@ -57,13 +70,31 @@ class Faults:
                 days = table.cells[:, c]
                 is_far = (days < column.period.earliest) | (days > column.period.latest)
                 yield Fault("time", c, np.flatnonzero(is_far))
+            if isinstance(column.coder, Categories):
+                codes, levels = table.comparable[:, c], column.coder.levels
+                for slip, meant in self.slips[c].items():
+                    yield Fault("misspelt", c, np.flatnonzero(codes == slip), str(levels[meant]))
+                if c in self.closed:
+                    yield Fault("new level", c, np.flatnonzero(codes == len(levels)))
 
     def lift(self, scores: np.ndarray, table: Table, threshold: float) -> np.ndarray:
         """Raise each row that has a fault above the threshold."""
         weights = np.zeros(len(scores))
         for fault in self.find(table):
             weights[fault.rows] += WEIGHTS[fault.kind]
-        return np.where(weights > 0, np.maximum(scores, threshold + np.log1p(weights)), scores)
+        raised = threshold + POINTS_PER_LOG_ODDS * np.log1p(weights)
+        return np.where(weights > 0, np.maximum(scores, raised), scores)
+
+
+def _constant_but_once(table: Table) -> np.ndarray:
+    """Columns of numbers in which one cell of thousands differs, unless that is common here."""
+    middle, is_number = (
+        table.encoder.ranges.middle,
+        [c.kind == "number" for c in table.encoder.columns],
+    )
+    columns = np.flatnonzero(((abs(table.cells[:200] - middle) > 0).sum(axis=0) <= 1) & is_number)
+    columns = columns[(abs(table.cells[:, columns] - middle[columns]) > 0).sum(axis=0) == 1]
+    return columns[: len(columns) * (ONCE_IN * len(columns) <= len(table))]
 
 
 def _has_gaps(table: Table) -> bool:

@@ -9,6 +9,8 @@ import numpy as np
 from pyod.models.base import BaseDetector
 from sklearn.base import clone
 
+from outselect_py.detectors.cells.judge import JUDGES
+
 _OWN = "outselect_py.detectors"
 
 MEANINGS = {
@@ -31,6 +33,13 @@ MEANINGS = {
     "GMM": "Mahalanobis distance from Gaussian components",
     "Contrast": "position along the direction in which the most remote rows lie",
     "Kinship": "nearness to the most remote rows, against nearness to the rest",
+    "Rarity": "how few rows share its exact values",
+    "Zeros": "how many of its cells are 0",
+    "Gaps": "each cell against the other values of its column",
+    "Linear": "each cell against its column, and a linear prediction from the rest of its row",
+    "Neighbours": "each cell against its column, and the rows nearest in all other columns",
+    "Trees": "each cell against its column, and the rows that trees find to be like it",
+    "Jury": "each cell against its column, a linear prediction, and rows like it",
 }
 
 
@@ -72,6 +81,11 @@ class Recipe:
     """How the scores relate to distance, so that they can be made comparable."""
     scores_new_rows: bool = True
     """False if it can only score the rows that it was fitted on. It is then never recommended."""
+
+    @property
+    def judges_cells(self) -> bool:
+        """Whether it takes the typed table, and gives the log odds that a cell is wrong."""
+        return self.kind == "cells"
 
     @property
     def algorithm(self) -> str:
@@ -128,11 +142,15 @@ def _search_algorithm(points: np.ndarray) -> str:
     return "kd_tree" if points.shape[1] <= 4 else "brute"
 
 
+_LOCAL_KNN = {"n_neighbors": Share(0, 3), "method": "mean", "algorithm": _search_algorithm}
+_LOCAL_LOF = {"n_neighbors": Share(0, 20), "algorithm": _search_algorithm}
+
 RECIPES: dict[str, Recipe] = {
     recipe.name: recipe
     for recipe in (
         _pyod("IForest", "isolation", fit_rows=10_000),
         _pyod("INNE", "isolation", {"n_estimators": 50}, fit_rows=4_096),
+        Recipe("KNN(k=3)", "distance", f"{_OWN}.knn:KNN", _LOCAL_KNN, fit_rows=3_072),
         _knn(0.5, 2_048),
         _knn(3, 1_024),
         _knn(12, 512),
@@ -152,6 +170,7 @@ RECIPES: dict[str, Recipe] = {
         _pyod("CBLOF", "distance", {"alpha": 0.75}, distinct=True),
         _lof(1, 2_048),
         _lof(10, 512),
+        _pyod("LOF(k=20)", "density", _LOCAL_LOF, fit_rows=3_072, distinct=True, spacing="ratio"),
         _pyod("COF", "density", fit_rows=500, distinct=True, scores_new_rows=False),
         _pyod("KDE", "density", {"bandwidth": kernel_width}, fit_rows=512, spacing="squared"),
         _pyod("OCSVM", "density", {"gamma": "scale"}),
@@ -166,5 +185,8 @@ RECIPES: dict[str, Recipe] = {
         _gmm(4),
         Recipe("Contrast", "self-trained", f"{_OWN}.self_trained:Contrast", fit_rows=2_048),
         Recipe("Kinship", "self-trained", f"{_OWN}.self_trained:Kinship", fit_rows=2_048),
+        Recipe("Rarity", "profile", f"{_OWN}.profiles:Rarity", fit_rows=5_000),
+        Recipe("Zeros", "profile", f"{_OWN}.profiles:Zeros", fit_rows=64),
+        *(Recipe(j, "cells", f"{_OWN}.cells.judge:CellJudge", {"judge": j}) for j in JUDGES),
     )
 }

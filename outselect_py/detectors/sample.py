@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from outselect_py.detectors.drawing import row_keys, shuffled_rows
 from outselect_py.detectors.recipes import Recipe
 from outselect_py.detectors.scalings import SCALINGS, Columns, Transform
 from outselect_py.detectors.screening import in_core
 from outselect_py.tables import Table, encode
-from outselect_py.threads import blocks
 
 SAMPLE_ROWS = 10_000
 FEWEST_DISTINCT_ROWS = 10
@@ -29,26 +29,6 @@ def as_seed(random_state: Seed) -> int:
     return int(random_state)
 
 
-def row_keys(values: np.ndarray) -> np.ndarray:
-    """A 64-bit hash of each row, equal for equal rows."""
-    weights = pd.util.hash_array(np.arange(values.shape[1])) | np.uint64(1)
-    keys = np.empty(len(values), np.uint64)
-    for rows in blocks(*values.shape):
-        block = values[rows] + 0.0  # turns -0.0 into 0.0
-        keys[rows] = pd.util.hash_array(block.ravel()).reshape(block.shape) @ weights
-    return keys
-
-
-def shuffled_rows(values: np.ndarray, seed: int, size: int) -> np.ndarray:
-    """Up to `size` rows in random order: the same rows, however the table is sorted or scaled."""
-    low, high = values.min(axis=0), values.max(axis=0)
-    weights = np.random.default_rng(0).uniform(1, 2, values.shape[1])
-    weights /= np.where(high > low, high - low, 1)
-    parts = [np.einsum("ij,j->i", values[rows] - low, weights) for rows in blocks(*values.shape)]
-    places = np.random.default_rng(seed).choice(len(values), min(len(values), size), replace=False)
-    return np.concatenate(parts).argsort()[places]
-
-
 class StandIns:
     """Ordinary values for the gaps of columns that have many.
 
@@ -62,7 +42,9 @@ class StandIns:
             for c in np.flatnonzero(is_patchy & table.encoder.in_view).tolist():
                 present = table.values[~np.isnan(table.cells[:, c])][:, table.encoder.origins == c]
                 if table.encoder.columns[c].kind != "category":
-                    self.choices[c] = np.sort(present, None)[(ORDINARY * (len(present) - 1)).astype(int)]
+                    self.choices[c] = np.sort(present, None)[
+                        (ORDINARY * (len(present) - 1)).astype(int)
+                    ]
 
     def __call__(self, table: Table) -> np.ndarray:
         """The table's float array. A row's stand-ins depend on that row alone."""

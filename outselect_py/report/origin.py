@@ -78,6 +78,8 @@ def python_code(detector: TableDetector, origin: Origin) -> str:
     lines += ["detector = TableDetector(", "\n".join(f"    {part!r}" for part in parts) + ","]
     if detector.contamination is not None:
         lines.append(f"    contamination={float(detector.contamination)!r},")
+    if detector.looking_for != "anything":
+        lines.append(f"    looking_for={detector.looking_for!r},")
     if detector.ignore is not None:
         lines.append(f"    ignore={np.array(detector.ignore, object).tolist()!r},")
     if origin.known_rows is not None:
@@ -89,6 +91,7 @@ def python_code(detector: TableDetector, origin: Origin) -> str:
         ").fit(X)",
         "scores = detector.decision_scores_  # higher is more abnormal",
         "flags = detector.labels_  # 1 above the threshold",
+        "findings = detector.findings(X)",
     ]
     return "\n".join(lines)
 
@@ -101,6 +104,8 @@ def shell_code(detector: TableDetector, origin: Origin) -> str | None:
     settings = [f"--seed={as_seed(detector.random_state)}"]
     if detector.contamination is not None:
         settings.append(f"--contamination={float(detector.contamination)!r}")
+    if detector.looking_for != "anything":
+        settings.append(f"--looking-for={detector.looking_for}")
     if origin.known_rows and not any(a.startswith("--known-outliers") for a in origin.arguments):
         settings.append(f"--known-outliers={','.join(map(str, origin.known_rows))}")
     lines = [

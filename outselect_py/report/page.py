@@ -12,15 +12,15 @@ from sklearn.base import clone
 from outselect_py.detectors import TableDetector
 from outselect_py.detectors.candidates import BASELINE, as_candidate, is_single
 from outselect_py.detectors.sample import as_seed
+from outselect_py.detectors.wording import shortened, spell
 from outselect_py.report.origin import Origin, locate_rows, python_code, shell_code
 from outselect_py.report.pictures import place_table, score_picture
-from outselect_py.report.rows import as_text, top_rows
-from outselect_py.report.style import shortened
+from outselect_py.report.rows import flags_by_column, top_rows
 from outselect_py.research.forests import GOOD_ROC_AUC
 from outselect_py.selector.explanation import METRIC_NAMES, explain_verdict
 from outselect_py.selector.model import COVERAGE
 from outselect_py.selector.ranking import Verdict
-from outselect_py.tables import Note, as_table, atomic_path, check_destination
+from outselect_py.tables import Note, atomic_path, check_destination, encode
 
 LEADERS = 5
 MOST_CANDIDATES = 200
@@ -51,11 +51,12 @@ def render_report(
     `name` heads the page. If `X` is a path, or `origin` says how it was read from one, the page's
     code reads that file.
     """
-    grid = as_table(X)
+    table = encode(X, ignore=detector.ignore)
+    grid = table.grid
     origin = origin or Origin(str(Path(X).expanduser()) if isinstance(X, str | Path) else None)
     if detector.examples is not None and origin.known_rows is None:
         origin = replace(origin, known_rows=locate_rows(detector.examples, [grid]))
-    fitted = clone(detector).set_params(random_state=as_seed(detector.random_state)).fit(grid)
+    fitted = clone(detector).set_params(random_state=as_seed(detector.random_state)).fit(table)
     ranking = verdict.ranking.head(MOST_CANDIDATES)
     page = _TEMPLATES.get_template("page.html").render(
         title=name or Path(origin.file or "Your table").name,
@@ -70,10 +71,12 @@ def render_report(
         ranking=_ranking_rows(ranking),
         baseline=BASELINE,
         n_known=verdict.n_known,
-        place=place_table(grid, verdict.description, fitted),
+        place=place_table(table, verdict.description, fitted),
         good_roc_auc=GOOD_ROC_AUC,
         score_picture=score_picture(fitted.decision_scores_, fitted.threshold_),
-        top=top_rows(grid, fitted, origin.left_out),
+        top=top_rows(table, fitted, origin.left_out),
+        by_column=flags_by_column(table, fitted),
+        looking_for=verdict.looking_for,
         treatments=_treatments(fitted.notes_, origin),
         most_treatments=MOST_TREATMENTS,
         python=python_code(fitted, origin),
@@ -118,9 +121,11 @@ def _treatments(notes: tuple[Note, ...], origin: Origin) -> list[dict[str, Any]]
         groups.setdefault(note.treatment, []).append(note.column)
     return [
         {
-            "text": shortened(treatment[0].upper() + treatment[1:], TREATMENT_WIDTH),
-            "columns": [as_text(name) for name in names[:NAMES_PER_TREATMENT]],
-            "count": len(names),
+            "text": shortened(
+                treatment[0].upper() + treatment[1:].removesuffix("."), TREATMENT_WIDTH
+            ),
+            "columns": [spell(name) for name in names[:NAMES_PER_TREATMENT] if name],
+            "count": sum(map(bool, names)),
         }
         for treatment, names in groups.items()
     ]

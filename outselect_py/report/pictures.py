@@ -12,14 +12,13 @@ from matplotlib.ticker import NullLocator, StrMethodFormatter
 
 from outselect_py.detectors import TableDetector
 from outselect_py.detectors.candidates import BASELINE
-from outselect_py.detectors.sample import Sample, as_seed
+from outselect_py.detectors.sample import Sample
 from outselect_py.report import style
 from outselect_py.report.space import add_legend, draw_places, draw_region
 from outselect_py.research import load_metadataset
 from outselect_py.research.analyses import InstanceSpace, instance_space
 from outselect_py.selector.description import describe_sample, descriptors
-from outselect_py.tables import encode
-from outselect_py.tables.frames import Grid
+from outselect_py.tables import Table
 
 SIZE = (4.9, 3.6)
 SPACE_GROUPS = ("simple", "statistical", "information", "landmarks")  # the quick ones
@@ -44,10 +43,10 @@ def shipped_space() -> InstanceSpace:
     return instance_space(data, data.features[names.intersection(data.features.columns)])
 
 
-def place_table(grid: Grid, description: pd.Series, fitted: TableDetector) -> Placement:
+def place_table(table: Table, description: pd.Series, fitted: TableDetector) -> Placement:
     space = shipped_space()
     if missing := space.loadings.index.difference(description.index).tolist():
-        sample = Sample(encode(grid, ignore=fitted.ignore), as_seed(fitted.random_state))
+        sample = Sample(table, 0)
         description = pd.concat([description, describe_sample(sample, missing)])
     place = space.place(description.rename("Your table"))
     candidate = fitted.name_ if fitted.name_ in space.good else BASELINE

@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
 
+from outselect_py.detectors.wording import shortened
 from outselect_py.report import style
 from outselect_py.research.analyses import InstanceSpace
 from outselect_py.research.analyses.space import GOOD_CHANCE
@@ -73,7 +74,7 @@ def draw_places(axes: Axes, places: pd.DataFrame) -> None:
     for name, x, y in places.itertuples() if len(places) <= MOST_NAMED else ():
         side = 1 if x < 0 else -1  # towards the middle, so that it stays inside
         axes.annotate(
-            style.shortened(name, 24) if isinstance(name, str) else "New table",
+            shortened(name, 24) if isinstance(name, str) else "New table",
             (x, y),
             (6 * side, 13),
             textcoords="offset points",

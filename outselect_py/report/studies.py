@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy.cluster import hierarchy
 
+from outselect_py.detectors.wording import shortened
 from outselect_py.report import style
 from outselect_py.research.analyses import DetectorClusters, RankTest
 
@@ -70,7 +71,7 @@ def plot_clusters(clusters: DetectorClusters) -> Figure:
     for x, y, colour in zip(tree["dcoord"], tree["icoord"], tree["color_list"], strict=True):
         axes.plot(x, y, color=colour, linewidth=1.2)
     leaves = members.iloc[tree["leaves"]]
-    labels = [f"{style.shortened(name, 48)}  {mean:.3f}" for name, mean in leaves["mean"].items()]
+    labels = [f"{shortened(name, 48)}  {mean:.3f}" for name, mean in leaves["mean"].items()]
     axes.set_yticks(5 + 10 * np.arange(len(labels)), labels, fontsize=style.SMALL - 1)
     for label, leaf in zip(axes.get_yticklabels(), tree["leaves"], strict=True):
         label.set_color(colours[leaf])

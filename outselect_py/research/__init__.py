@@ -6,6 +6,7 @@ from outselect_py.research.feature_tables import feature_table
 from outselect_py.research.forests import GoodnessForests
 from outselect_py.research.metadataset import MetaDataset, build_metadataset, load_metadataset
 from outselect_py.research.performance import performance_table
+from outselect_py.research.planting import derive_error_tasks
 from outselect_py.research.results import FailedWorkWarning, load_results, save_results
 from outselect_py.research.tasks import Task, derive_tasks
 from outselect_py.research.training import train_selector
@@ -22,6 +23,7 @@ __all__ = [
     "build_metadataset",
     "candidate_names",
     "cross_validate",
+    "derive_error_tasks",
     "derive_tasks",
     "feature_table",
     "load_metadataset",

@@ -16,7 +16,7 @@ from outselect_py.research.training import (
 )
 from outselect_py.selector.description import descriptors
 from outselect_py.selector.model import METRICS, Selector
-from outselect_py.selector.ranking import expected_gains
+from outselect_py.selector.ranking import default_metric, expected_gains
 
 SELECTOR = "Selector"
 FOLDS = 10
@@ -24,13 +24,18 @@ FOLDS = 10
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """Held-out results. The native tasks are the ones judged, or all tasks if there are none."""
+    """Held-out results. Native and error tasks are the ones judged, or all if there are none."""
 
     data: MetaDataset
     selectors: dict[str, Selector]
     """For each judged task, a selector that saw nothing of its family."""
     picks: pd.DataFrame
     """The candidate that each method chose for each task."""
+
+    def only(self, tasks: pd.Index) -> "Evaluation":
+        """The results on those of these tasks that were judged."""
+        picks = self.picks[self.picks.index.isin(tasks)]
+        return Evaluation(self.data, {task: self.selectors[task] for task in picks.index}, picks)
 
     def by_task(self) -> pd.DataFrame:
         """The metrics of each method's pick, indexed by task and method."""
@@ -71,6 +76,7 @@ class Evaluation:
 def cross_validate(
     data: MetaDataset,
     *,
+    looking_for: str = "anything",
     groups: Sequence[str] | None = None,
     n_folds: int = FOLDS,
     forests: bool = False,
@@ -80,37 +86,42 @@ def cross_validate(
 
     `forests` adds outselect's own method, which takes far longer than the rest.
     """
+    data, metric = data.for_finding(looking_for), default_metric(looking_for)
     if n_folds < 2 or data.tasks["family"].nunique() < 2 * FEWEST_FAMILIES:
         raise ValueError(
             f"Cross-validation needs at least 2 folds and {2 * FEWEST_FAMILIES} families."
         )
-    roc_auc = data.by_candidate("roc_auc")
+    truth = data.by_candidate(metric)
     selectors: dict[str, Selector] = {}
     picks = []
     for training, judged in _splits(data, n_folds, random_state):
-        selector = train_selector(training, groups=groups, random_state=random_state)
+        selector = train_selector(
+            training, looking_for=looking_for, groups=groups, random_state=random_state
+        )
         selectors |= dict.fromkeys(judged, selector)
         features = data.features.loc[judged]
-        usual = pd.Series(selector.means[0], selector.candidates)
+        usual = pd.Series(selector.means[METRICS.index(metric)], selector.candidates)
         chosen = {
-            SELECTOR: best_candidates(selector, features, "roc_auc"),
+            SELECTOR: best_candidates(selector, features, metric),
             "Selector, asked for average precision": best_candidates(
                 selector, features, "average_precision"
             ),
-            "Best fixed candidate": usual.idxmax(),
+            "Best fixed candidate": usual[selector.suited].idxmax(),
             "Best fixed single detector": usual[list(filter(is_single, usual.index))].idxmax(),
             "Isolation Forest, as measured here": BASELINE,
         }
         if forests:
             chosen["outselect's forests"] = _forest_picks(training, usual, features, random_state)
-        chosen["Best in hindsight"] = roc_auc.loc[judged, selector.candidates].idxmax(axis=1)
+        chosen["Best in hindsight"] = truth.loc[judged, selector.candidates].idxmax(axis=1)
         picks.append(pd.DataFrame(chosen, judged))
     return Evaluation(data, selectors, pd.concat(picks))
 
 
-def ablation(data: MetaDataset, *, n_folds: int = FOLDS, random_state: int = 0) -> pd.DataFrame:
+def ablation(
+    data: MetaDataset, *, looking_for: str = "anything", n_folds: int = FOLDS, random_state: int = 0
+) -> pd.DataFrame:
     """The selector's held-out means with no features, each group alone, all, and those chosen."""
-    every = list(descriptors()["group"].unique())
+    every = list(descriptors()["group"].reindex(data.features.columns).unique())
     sets: dict[str, list[str] | None] = {
         "none": [],
         **{g: [g] for g in every},
@@ -119,7 +130,9 @@ def ablation(data: MetaDataset, *, n_folds: int = FOLDS, random_state: int = 0) 
     }
     rows = {}
     for name, groups in sets.items():
-        found = cross_validate(data, groups=groups, n_folds=n_folds, random_state=random_state)
+        found = cross_validate(
+            data, looking_for=looking_for, groups=groups, n_folds=n_folds, random_state=random_state
+        )
         means = found.by_family().mean().xs(SELECTOR, level="method")
         rows[name] = {**means, "explained": _explained(found)}
     return pd.DataFrame(rows).T.rename_axis("features")
@@ -146,16 +159,18 @@ def compare(by_family: pd.DataFrame, leader: str) -> pd.DataFrame:
 
 def best_candidates(selector: Selector, features: pd.DataFrame, metric: str) -> pd.Series:
     expected = selector.expected(selector.standardised(features), metric)
-    return pd.DataFrame(expected, features.index, selector.candidates)[selector.pool].idxmax(axis=1)
+    return pd.DataFrame(expected, features.index, selector.candidates)[selector.suited].idxmax(
+        axis=1
+    )
 
 
 def _ranking(selector: Selector, description: pd.Series, metric: str) -> pd.DataFrame:
-    return expected_gains(selector, description, metric, selector.pool)
+    return expected_gains(selector, description, metric, selector.suited)
 
 
 def _splits(data: MetaDataset, n_folds: int, seed: int) -> Iterator[tuple[MetaDataset, pd.Index]]:
-    is_native = (data.tasks["kind"] == "native").to_numpy()
-    is_judged = is_native if is_native.any() else ~is_native
+    is_real = data.tasks["kind"].isin(["native", "errors"]).to_numpy()
+    is_judged = is_real if is_real.any() else ~is_real
     folds = family_folds(data.tasks, n_folds, seed)
     for test in (folds == fold for fold in range(n_folds)):
         if (test & is_judged).any():
@@ -183,7 +198,7 @@ def _forest_picks(
     members = {name: as_candidate(str(name)).members for name in usual.index}
     algorithm = pd.Series({n: m[0].recipe.algorithm for n, m in members.items() if len(m) == 1})
     detectors = usual[algorithm.index].groupby(algorithm).idxmax()
-    names = descriptors().query("group != 'landmarks'").index
+    names = descriptors().query("group not in ('landmarks', 'structure')").index
     forests = GoodnessForests("relative", random_state=seed)
     forests.fit(training.features[names], training.by_candidate("roc_auc")[detectors])
     return forests.predict_proba(features).idxmax(axis=1)

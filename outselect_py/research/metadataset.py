@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from outselect_py.detectors.candidates import BASELINE, as_candidates, candidate_names
+from outselect_py.detectors.threshold import check_looking_for
 from outselect_py.research.performance import LABELS, TIME_LIMIT, Measurements, performance_steps
 from outselect_py.research.results import KEYS, error_key, warn_of
 from outselect_py.research.runner import Runner, Step, Subject, versions
@@ -52,6 +53,16 @@ class MetaDataset:
         return MetaDataset(
             kept, self.features.loc[kept.index], performance, self.versions, self.seed
         )
+
+    def for_finding(self, looking_for: str) -> "MetaDataset":
+        """The tasks with planted errors, the others, or all."""
+        check_looking_for(looking_for)
+        is_kept = (self.tasks["kind"] == "errors") == (looking_for == "errors")
+        if looking_for != "anything" and not is_kept.any():
+            raise ValueError(
+                f"No task here is about {looking_for}. Measure some, or look for anything."
+            )
+        return self if looking_for == "anything" else self.subset(is_kept)
 
     def save(self, folder: str | Path) -> None:
         folder = Path(folder)

@@ -14,7 +14,13 @@ from outselect_py.detectors.candidates import (
     candidate_names,
     members_of,
 )
-from outselect_py.detectors.ensemble import combine, fit_members, member_scores, standardiser
+from outselect_py.detectors.ensemble import (
+    candidate_score,
+    fit_judge,
+    fit_members,
+    member_scores,
+    standardiser,
+)
 from outselect_py.research.metrics import METRICS, ranking_metrics
 from outselect_py.research.results import KEYS, error_key, warn_of
 from outselect_py.research.runner import Outcome, Runner, Step, Subject, versions
@@ -53,14 +59,15 @@ def performance_table(
 def performance_steps(candidates: Sequence[Candidate]) -> dict[str, Step]:
     """One step per member. Their row scores are stored, so a new ensemble needs no new fit."""
     members = {member.name: Step(_score_rows, (member,)) for member in members_of(candidates)}
-    return {LABELS: Step(_read_labels), **members}
+    return {LABELS: Step(_read_task), **members}
 
 
 def candidate_scores(outcomes: Mapping[str, Outcome], candidate: Candidate) -> np.ndarray | None:
     """The candidate's score for each row, or None if a member has none."""
     members = [outcomes[member.name] for member in candidate.members]
     scores = [m.scores for m in members if isinstance(m, Result) and len(m.scores)]
-    return combine(np.array(scores, dtype=float)) if len(scores) == len(members) else None
+    is_mixed = isinstance(task := outcomes[LABELS], Result) and task.info["has_categories"]
+    return candidate_score(candidate, scores, is_mixed) if len(scores) == len(members) else None
 
 
 class Measurements:
@@ -108,9 +115,10 @@ class Measurements:
         return frame
 
 
-def _read_labels(subject: Subject) -> Result:
+def _read_task(subject: Subject) -> Result:
     values, is_outlier = _labelled(subject)
-    return Result({"n_rows": len(values), "n_columns": values.shape[1]}, is_outlier)
+    shape = {"n_rows": len(values), "n_columns": values.shape[1]}
+    return Result(shape | {"has_categories": subject.loaded[0].encoder.has_categories}, is_outlier)
 
 
 def _labelled(subject: Subject) -> tuple[np.ndarray, np.ndarray]:
@@ -127,6 +135,9 @@ def _score_rows(subject: Subject, member: Member) -> Result:
     if obstacle := sample.obstacle(member.recipe):
         return Result({"obstacle": obstacle})
     start = time.process_time()
+    if member.recipe.judges_cells:
+        log_odds = fit_judge(member, sample.table).decision_scores_
+        return Result({"seconds": time.process_time() - start}, log_odds.astype(np.float32))
     scores = member_scores(fit_members([member], sample), values)
     seconds = time.process_time() - start
     return Result({"seconds": seconds}, standardiser(scores)(scores)[0].astype(np.float32))

@@ -11,6 +11,7 @@ from typing import Any
 import joblib
 import numpy as np
 
+from outselect_py.research.planting import derive_error_tasks
 from outselect_py.research.results import has_result_columns
 from outselect_py.research.tasks import Task, derive_tasks
 from outselect_py.tables import Table, encode, read_table, split_labels
@@ -69,6 +70,15 @@ class Source:
             family=self.family,
             count=count,
             random_state=random_state,
+        )
+
+    def error_tasks(self, count: int, random_state: int) -> Iterator[Task]:
+        """Tasks whose outliers are rows with a cell made wrong."""
+        table = self._read()
+        label = [] if self.labels is None else find_columns(table, self.labels)
+        features = drop_columns(table, label + find_listed_columns(table, self.ignore))
+        return derive_error_tasks(
+            features, name=self.name, family=self.family, count=count, random_state=random_state
         )
 
     def _read(self) -> Any:

@@ -31,22 +31,6 @@ class Task:
     kind: str = "native"
 
 
-def resample_task(task: Task, count: int, random_state: int = 0) -> Iterator[Task]:
-    """Draw up to `count` tasks of other sizes and outlier rates from one task."""
-    rng = _generator(task.name, random_state)
-    inliers, outliers = np.flatnonzero(~task.is_outlier), np.flatnonzero(task.is_outlier)
-    for number in range(count):
-        if (drawn := _draw_rows(inliers, outliers, rng)) is not None:
-            rows, is_outlier = drawn
-            yield Task(
-                f"{task.name}#{number}",
-                task.family,
-                task.X.take(rows, axis=0),
-                is_outlier,
-                "resampled",
-            )
-
-
 def derive_tasks(
     X: Any,
     classes: Any,
@@ -62,7 +46,7 @@ def derive_tasks(
     """
     if count < 1:
         raise ValueError(f"The number of tasks to derive must be 1 or more, not {count}.")
-    rng = _generator(name, random_state)
+    rng = generator_for(name, random_state)
     X = as_table(X)
     codes = pd.factorize(pd.Series(np.ravel(classes)), sort=True)[0]  # -1 where a class is missing
     if len(codes) != len(X):
@@ -87,7 +71,7 @@ def derive_tasks(
         warnings.warn(message, stacklevel=2)
 
 
-def _generator(name: str, random_state: int) -> np.random.Generator:
+def generator_for(name: str, random_state: int) -> np.random.Generator:
     """A table's tasks depend on its own name, and not on which other tables there are."""
     return np.random.default_rng([random_state, zlib.crc32(name.encode())])
 
@@ -105,8 +89,8 @@ def _draw_rows(
     inliers: np.ndarray, outliers: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """Shuffled rows and their labels at a random size and rate, or None if there are too few."""
-    size = _log_uniform(LARGE_SIZES if rng.random() < LARGE_SHARE else USUAL_SIZES, rng)
-    rate = _log_uniform(OUTLIER_RATES, rng)
+    size = log_uniform(LARGE_SIZES if rng.random() < LARGE_SHARE else USUAL_SIZES, rng)
+    rate = log_uniform(OUTLIER_RATES, rng)
     n_inliers = min(len(inliers), round(size * (1 - rate)))
     n_outliers = min(len(outliers), max(FEWEST_OUTLIERS, int(n_inliers * rate / (1 - rate))))
     if n_inliers < FEWEST_ROWS or n_outliers < FEWEST_OUTLIERS:
@@ -116,5 +100,5 @@ def _draw_rows(
     return np.concatenate(kept)[order], order >= n_inliers
 
 
-def _log_uniform(bounds: tuple[float, float], rng: np.random.Generator) -> float:
+def log_uniform(bounds: tuple[float, float], rng: np.random.Generator) -> float:
     return float(np.exp(rng.uniform(*np.log(bounds))))

@@ -1,13 +1,15 @@
 """Train a selector on a meta-dataset. Every choice made here sees the given tasks alone."""
 
 from collections.abc import Iterable
+from functools import cache
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import nnls
 from scipy.special import ndtri
+from scipy.stats import t as student
 
-from outselect_py.detectors.candidates import BASELINE, as_candidate
+from outselect_py.detectors.candidates import BASELINE, MIXES, as_candidate
 from outselect_py.research.metadataset import MetaDataset
 from outselect_py.research.ridge import Fit, tuned_ridge
 from outselect_py.selector.description import descriptors
@@ -21,19 +23,27 @@ MARGINS = (0.0, 0.0005, 0.001, 0.002, 0.005, 1.0)
 # what the groups before it have cut.
 LEAST_CUT = 0.001
 LEAST_ADDITION = 0.25
+STANDARD_ERRORS = 2.0
+CONTENDING = 0.1
 POOL_SIZE = 32
 FEWEST_FAMILIES = 3
 
 
 def train_selector(
-    data: MetaDataset, *, groups: Iterable[str] | None = None, random_state: int = 0
+    data: MetaDataset,
+    *,
+    looking_for: str = "anything",
+    groups: Iterable[str] | None = None,
+    random_state: int = 0,
 ) -> Selector:
     """Learn each candidate's usual performance, and how a table's features move it.
 
     The features' effect is a ridge regression. Held-out families choose its strength, down to no
     effect at all, its `groups` of features unless those are given, and the margin below which an
     effect is ignored. So the selector leaves the best fixed choice only where evidence carries it.
+    `looking_for` chooses the tasks to learn from.
     """
+    timed, data = data, data.for_finding(looking_for)
     if data.tasks["family"].nunique() < FEWEST_FAMILIES:
         raise ValueError(f"Training needs tables from at least {FEWEST_FAMILIES} families.")
     candidates = recommendable(data)
@@ -41,32 +51,39 @@ def train_selector(
     folds = family_folds(data.tasks, FOLDS, random_state)
     performance = np.array([_filled(data.by_candidate(metric)[candidates]) for metric in METRICS])
     means = weight @ performance
-    leads = [p - p[:, [mean.argmax()]] for p, mean in zip(performance, means, strict=True)]
-    targets = [CLIP * np.tanh(lead / CLIP) for lead in leads]
+    is_suited = _suited(candidates, data.tasks["kind"], looking_for)
+    offered = np.where(is_suited, means, -np.inf)
+    leads = [p - p[:, [mean.argmax()]] for p, mean in zip(performance, offered, strict=True)]
+    # Features are asked only about the candidates that could win.
+    contends = offered > offered.max(axis=1, keepdims=True) - CONTENDING
+    targets = CLIP * np.tanh(np.hstack(leads)[:, contends.ravel()] / CLIP)
 
     group_of = descriptors()["group"].reindex(data.features.columns).to_numpy()
     levels = np.linspace(0, 1, KNOTS + 2)[1:-1]
     knots = data.features.quantile(levels, interpolation="nearest").to_numpy("f4").T
     scores = ndtri(percentiles(data.features.to_numpy(dtype=float), knots))
-    fitting = (scores, group_of, None if groups is None else _checked(groups), weight, folds)
-    departures = _fit_on_groups(np.hstack(targets), *fitting)
-    slopes, held_out = (np.array(np.hsplit(part, len(METRICS))) for part in departures[:2])
-    margin = _best_margin(performance, means, held_out, weight)
+    chosen = None if groups is None else _checked(groups)
+    departures = _fit_on_groups(targets, scores, group_of, chosen, weight, folds)
+    slopes, held_out = (_unstacked(part, contends) for part in departures[:2])
+    margin = _best_margin(performance, offered, held_out, weight, data.tasks["family"])
+    # A feature that cannot move the pick is not worth its time.
+    used = slopes.any(axis=(0, 2)) & (margin < max(MARGINS))
 
     residuals = performance - means[:, None] - beyond(held_out, margin)
     gain_errors = residuals - residuals[:, :, [candidates.index(BASELINE)]]
-    spread = _fit_on_groups(np.log(abs(gain_errors).mean(axis=(0, 2)) + 0.01)[:, None], *fitting)
-    used = np.isin(group_of, group_of[slopes.any(axis=(0, 2)) | spread.slopes.any(axis=1)])
-    bounds = [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2]
+    sizes = np.log(abs(gain_errors[:, :, is_suited]).mean(axis=(0, 2)) + 0.01)
+    spread = tuned_ridge(scores[:, used], sizes[:, None], weight, folds)
     unit_errors = gain_errors / np.exp(spread.held_out)
-    intervals = np.quantile(unit_errors, bounds, axis=1, weights=weight, method="inverted_cdf")
+    intervals = _intervals(unit_errors, weight, data.tasks["family"].nunique())
     residuals -= (weight @ residuals)[:, None]
     strangeness = (scores[:, used] ** 2).sum(axis=1) / max(1, used.sum())
+    pool = _earn_a_place(performance, offered, weight, candidates.index(BASELINE))
     return Selector(
         candidates=candidates,
-        pool=[candidates[c] for c in _earn_a_place(performance, weight, candidates)],
+        pool=[candidates[c] for c in pool],
         features=data.features.columns[used].tolist(),
         about={
+            "suited": [candidates[c] for c in pool if is_suited[c] or candidates[c] == BASELINE],
             "tasks": len(data.tasks),
             "families": data.tasks["family"].nunique(),
             "versions": data.versions,
@@ -79,12 +96,42 @@ def train_selector(
         means=means,
         weights=slopes[:, used],
         margin=margin,
-        spread_weights=spread.slopes[used, 0],
+        spread_weights=spread.slopes[:, 0],
         intervals=intervals.swapaxes(0, 1),
         gain_variances=weight @ gain_errors**2,
         covariance=(residuals.swapaxes(1, 2) * weight) @ residuals[METRICS.index("roc_auc")],
-        costs=_fit_costs(data, candidates),
+        costs=_fit_costs(timed, candidates),
     )
+
+
+def _suited(candidates: list[str], kinds: pd.Series, looking_for: str) -> np.ndarray:
+    """Mark the candidates that can do the job.
+
+    To find anything, one must judge both cells and rows. Features could tell which folder a task
+    came from, but not which kind of outlier a user's table holds.
+    """
+    parsed = [as_candidate(name) for name in candidates]
+    is_suited = np.ones(len(parsed), bool)
+    if looking_for == "groups":
+        is_suited = np.array([not c.n_judges for c in parsed])
+    elif looking_for == "anything" and 0 < (kinds == "errors").mean() < 1:
+        is_suited = np.array([c.name in MIXES for c in parsed])
+    return is_suited | (not is_suited.any())
+
+
+def _unstacked(columns: np.ndarray, contends: np.ndarray) -> np.ndarray:
+    """From a column per contender to (metric, row, candidate), with 0 for the others."""
+    spread_out = np.zeros((len(columns), *contends.shape))
+    spread_out[:, contends] = columns
+    return spread_out.swapaxes(0, 1)
+
+
+def _intervals(errors: np.ndarray, weight: np.ndarray, n_families: int) -> np.ndarray:
+    """Quantiles of the errors, widened for what so many families cannot show of a new one."""
+    bounds = np.array([1 - COVERAGE, 1 + COVERAGE]) / 2
+    seen = np.quantile(errors, bounds, axis=1, weights=weight, method="inverted_cdf")
+    widening = student.ppf(bounds[1], n_families - 1) / ndtri(bounds[1])
+    return seen * widening * np.sqrt((n_families + 1) / (n_families - 1))
 
 
 def recommendable(data: MetaDataset) -> list[str]:
@@ -99,7 +146,7 @@ def recommendable(data: MetaDataset) -> list[str]:
 
 def task_weights(tasks: pd.DataFrame) -> np.ndarray:
     """Weights that sum to 1. Each kind has an equal say, and so has each family within a kind."""
-    kind = tasks["kind"].where(tasks["kind"].isin(["native", "resampled"]), "derived")
+    kind = tasks["kind"].where(tasks["kind"].isin(["native", "resampled", "errors"]), "derived")
     family = tasks["family"]
     siblings = family.groupby([kind, family]).transform("size")
     weight = 1 / family.groupby(kind).transform("nunique") / siblings
@@ -151,15 +198,24 @@ def _fit_on_groups(
 
 
 def _best_margin(
-    performance: np.ndarray, means: np.ndarray, held_out: np.ndarray, weight: np.ndarray
+    performance: np.ndarray,
+    means: np.ndarray,
+    held_out: np.ndarray,
+    weight: np.ndarray,
+    families: pd.Series,
 ) -> float:
     """The margin under which the held-out picks did best. The largest allows no departure."""
 
-    def achieved(margin: float) -> float:
+    def achieved(margin: float) -> np.ndarray:
         picks = (means[:, None] + beyond(held_out, margin)).argmax(axis=2, keepdims=True)
-        return weight @ np.take_along_axis(performance, picks, axis=2).mean(axis=(0, 2))
+        return weight * np.take_along_axis(performance, picks, axis=2).mean(axis=(0, 2))
 
-    return max(MARGINS, key=achieved)
+    def sure_gain(margin: float) -> float:
+        """Less its standard errors, so that luck does not send users to another candidate."""
+        gains = pd.Series(achieved(margin) - achieved(max(MARGINS))).groupby(families.values).sum()
+        return gains.sum() - STANDARD_ERRORS * gains.std() * np.sqrt(len(gains))
+
+    return max(MARGINS[::-1], key=sure_gain)
 
 
 def _filled(performance: pd.DataFrame) -> np.ndarray:
@@ -168,11 +224,13 @@ def _filled(performance: pd.DataFrame) -> np.ndarray:
     return np.where(np.isnan(values), performance.min(axis=1).fillna(0).to_numpy()[:, None], values)
 
 
-def _earn_a_place(performance: np.ndarray, weight: np.ndarray, names: list[str]) -> list[int]:
+def _earn_a_place(
+    performance: np.ndarray, offered: np.ndarray, weight: np.ndarray, baseline: int
+) -> list[int]:
     """The leaders on average, Isolation Forest, then those that win where the others do not."""
-    by_mean = np.argsort(-(weight @ performance), axis=1)[:, : POOL_SIZE // 4]
-    pool = list(dict.fromkeys([*by_mean.T.ravel().tolist(), names.index(BASELINE)]))
-    while len(pool) < min(POOL_SIZE, len(names)):
+    by_mean = np.argsort(-offered, axis=1, kind="stable")[:, : POOL_SIZE // 2]
+    pool = list(dict.fromkeys([*by_mean.T.ravel().tolist(), baseline]))
+    while len(pool) < min(POOL_SIZE, offered.shape[1]):
         best_so_far = performance[:, :, pool].max(axis=2, keepdims=True)
         benefit = (weight @ np.maximum(performance - best_so_far, 0)).sum(axis=0)
         benefit[pool] = -1
@@ -184,8 +242,16 @@ def _fit_costs(data: MetaDataset, candidates: list[str]) -> np.ndarray:
     """Non-negative least squares on the relative error, so that small tasks count too."""
     terms = cost_terms(data.tasks["n_rows"].to_numpy(), data.tasks["n_columns"].to_numpy())
     unit = terms.mean(axis=0)
-    costs = []
-    for seconds in data.by_candidate("seconds")[candidates].fillna(0).to_numpy().T:
+    measured = data.by_candidate("seconds").fillna(0)
+
+    @cache
+    def cost(name: str) -> np.ndarray:
+        # Apart, the members' costs carry over to large tables better than their sum does.
+        members = [member.name for member in as_candidate(name).members]
+        if len(members) > 1 and set(members) <= set(measured):
+            return np.sum([cost(member) for member in members], axis=0)
+        seconds = measured[name].to_numpy()
         scale = seconds + 0.005
-        costs.append(nnls(terms / unit / scale[:, None], seconds / scale)[0] / unit)
-    return np.array(costs)
+        return nnls(terms / unit / scale[:, None], seconds / scale)[0] / unit
+
+    return np.array([cost(name) for name in candidates])

@@ -15,6 +15,8 @@ from outselect_py.selector.landmarks import (
     described_part,
     landmarks,
 )
+from outselect_py.selector.structure import MEANINGS as STRUCTURE
+from outselect_py.selector.structure import structure
 from outselect_py.threads import serial_libraries
 
 # These groups change with a column's units, and a recommendation must not.
@@ -26,7 +28,8 @@ def descriptors() -> pd.DataFrame:
     """The `group` and `meaning` of everything that a selector can use, by name."""
     features = catalogue().query("not needs_labels and group not in @_UNIT_BOUND")
     probes = pd.DataFrame({"group": "landmarks", "meaning": MEANINGS})
-    return pd.concat([features[["group", "meaning"]], probes])
+    typed = pd.DataFrame({"group": "structure", "meaning": STRUCTURE})
+    return pd.concat([features[["group", "meaning"]], probes, typed])
 
 
 def describe_sample(
@@ -38,7 +41,9 @@ def describe_sample(
     with serial_libraries():
         if any(name in MEANINGS for name in names):
             parts.append(landmarks(sample, coreset=coreset))
-        if features := [name for name in names if name not in MEANINGS]:
+        if any(name in STRUCTURE for name in names):
+            parts.append(structure(sample))
+        if features := [name for name in names if name not in MEANINGS | STRUCTURE]:
             parts.append(_features(sample, features, coreset))
     return pd.concat(parts).reindex(names) if parts else pd.Series(dtype=float)
 

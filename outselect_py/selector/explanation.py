@@ -1,22 +1,37 @@
 """A verdict in plain words."""
 
 import numpy as np
+import pandas as pd
 
 from outselect_py.detectors.candidates import as_candidate
 from outselect_py.selector.description import descriptors
 from outselect_py.selector.model import COVERAGE, METRICS, percentiles
-from outselect_py.selector.ranking import Verdict
+from outselect_py.selector.ranking import TIE, Verdict
 
 METRIC_NAMES = {"roc_auc": "ROC AUC", "average_precision": "average precision"}
-TIE = 0.005
+AIMS = {
+    "anything": "wrong values first, then rare kinds of rows",
+    "errors": "wrong values",
+    "groups": "rare kinds of rows",
+}
 DRIVERS = 2
-NOTABLE_SPREAD = 1.25
+# What each group of features is about. Only those of `structure` mean something one by one.
+THEMES = {
+    "simple": "the table's size and shape",
+    "statistical": "the skew, tails and correlations of the columns",
+    "information": "how much the columns tell about each other",
+    "dbscan": "the way the rows fall into clusters",
+    "kde": "how unevenly the rows are spread",
+    "local_density": "how crowded the rows' surroundings are",
+    "residual": "how well the columns predict each other",
+    "graph": "how the rows link up with their nearest neighbours",
+    "landmarks": "what a few quick detectors made of a sample",
+}
 
 
 def explain_verdict(verdict: Verdict) -> list[str]:
-    """Paragraphs: what to expect, why this pick, and any cautions."""
-    paragraphs = [_expectation(verdict), _reason(verdict), _stakes(verdict), *_cautions(verdict)]
-    return [paragraph for paragraph in paragraphs if paragraph]
+    """Paragraphs: why this pick, what to expect, and any cautions."""
+    return [_reason(verdict), _expectation(verdict), *_cautions(verdict)]
 
 
 def describe_candidate(name: str) -> list[str]:
@@ -60,44 +75,44 @@ def _reason(verdict: Verdict) -> str:
             "how each candidate did on the training tables. The detector also looks for rows like "
             "the known ones, which usually gains more than is stated above."
         )
-    weights = selector.weights[metric]
     if pick == usual:
-        opening = "It is the best choice on a typical table, and nothing here outweighs that."
-        rival, against = selector.baseline, "Isolation Forest"
-    else:
-        opening = f"This table favours it over the usual choice, {selector.candidates[usual]}."
-        rival, against = usual, "that"
-    drivers = _drivers(verdict, weights[:, pick] - weights[:, rival])
-    return (
-        f"{opening} What speaks most for it against {against}: {drivers}." if drivers else opening
+        default = f"This is the default for finding {AIMS[verdict.looking_for]}"
+        if not selector.features:
+            return f"{default}: in training, no measure of a table pointed to a better choice."
+        return f"{default}. Nothing that was measured in this table speaks for another choice."
+    gained, lost = (
+        " + ".join(
+            m.name
+            for m in as_candidate(selector.candidates[a]).members
+            if m not in as_candidate(selector.candidates[b]).members
+        )
+        for a, b in ((pick, usual), (usual, pick))
     )
-
-
-def _stakes(verdict: Verdict) -> str:
-    """Whether the choice of detector should matter more or less than it usually does."""
-    selector = verdict.selector
-    spread = selector.spread(selector.standardised(verdict.description))
-    if 1 / NOTABLE_SPREAD < spread < NOTABLE_SPREAD:
-        return ""
-    drivers = _drivers(verdict, np.sign(spread - 1) * selector.spread_weights)
-    return f"Detectors should differ {'more' if spread > 1 else 'less'} than usual here: {drivers}."
+    change = (
+        f"has {gained} in place of {lost}"
+        if gained and lost
+        else f"{'adds' if gained else 'drops'} {gained or lost}"
+    )
+    drivers = _drivers(
+        verdict, selector.weights[metric][:, pick] - selector.weights[metric][:, usual]
+    )
+    return (
+        f"Compared with the default for finding {AIMS[verdict.looking_for]}, this pick {change}. "
+        f"That did better on tables like yours in {drivers}."
+    )
 
 
 def _drivers(verdict: Verdict, weights: np.ndarray) -> str:
-    """The features that push furthest in the direction of `weights`."""
-    selector = verdict.selector
-    effects = selector.standardised(verdict.description) * weights
+    """What pushes furthest in the direction of `weights`."""
+    selector, about = verdict.selector, descriptors().loc[verdict.selector.features]
+    effects = pd.Series(selector.standardised(verdict.description) * weights)
     shares = percentiles(verdict.description[selector.features].to_numpy(), selector.knots)
-    meanings = descriptors()["meaning"]
-    return "; ".join(
-        f"{_as_phrase(meanings[selector.features[f]])} ({_place(shares[f])})"
-        for f in np.argsort(-effects)[:DRIVERS]
-        if effects[f] > 0
-    )
-
-
-def _as_phrase(meaning: str) -> str:
-    return meaning[0].lower() + meaning[1:].rstrip(".")
+    phrases = [
+        THEMES.get(group) or f"{meaning} ({_place(share)})"
+        for group, meaning, share in zip(about["group"], about["meaning"], shares, strict=True)
+    ]
+    leading = effects.groupby(phrases).sum().nlargest(DRIVERS)
+    return ", and in ".join(leading.index[leading > 0])
 
 
 def _place(share: float) -> str:

@@ -11,7 +11,14 @@ import numpy as np
 import pandas as pd
 
 from outselect_py.detectors.candidates import Candidate, members_of
-from outselect_py.detectors.ensemble import combine, fit_members, member_scores, standardiser
+from outselect_py.detectors.cells.hearing import REFERENCE_ROWS
+from outselect_py.detectors.ensemble import (
+    candidate_score,
+    fit_judge,
+    fit_members,
+    member_scores,
+    standardiser,
+)
 from outselect_py.detectors.sample import Sample
 from outselect_py.selector.model import METRICS, Selector
 
@@ -98,16 +105,19 @@ def _listed(given: Any) -> Any:
     return sorted(given) if isinstance(given, set | frozenset) else given
 
 
-def gather_evidence(
-    candidates: Sequence[Candidate], values: np.ndarray, sample: Sample, known: np.ndarray
-) -> Evidence:
+def gather_evidence(candidates: Sequence[Candidate], sample: Sample, known: np.ndarray) -> Evidence:
     """Fit the candidates as `build()` would, and score the known rows beside a sample of others."""
-    others = sample.rows[~np.isin(sample.rows, known)][:COMPARED_ROWS]
-    members = members_of(candidates)
-    fitted = fit_members(members, sample)
-    scores = member_scores(fitted, values[np.concatenate([known, others])])
-    standardised = dict(zip(members, standardiser(scores[:, len(known) :])(scores), strict=True))
-    combined = [combine(np.array([standardised[m] for m in c.members])) for c in candidates]
+    rows = np.concatenate([known, sample.rows[~np.isin(sample.rows, known)][:COMPARED_ROWS]])
+    judges = [member for member in members_of(candidates) if member.recipe.judges_cells]
+    members = [member for member in members_of(candidates) if member not in judges]
+    # A judge scores all that it is fitted on, so it is given no more rows than it needs.
+    part = sample.table.take(np.union1d(rows, sample.rows[:REFERENCE_ROWS]))
+    found = {m: fit_judge(m, part).decision_function(sample.table.take(rows)) for m in judges}
+    if members:
+        scores = member_scores(fit_members(members, sample), sample.all_values[rows])
+        found |= dict(zip(members, standardiser(scores[:, len(known) :])(scores), strict=True))
+    is_mixed = sample.table.encoder.has_categories
+    combined = [candidate_score(c, [found[m] for m in c.members], is_mixed) for c in candidates]
     return evidence_from(*np.split(np.array(combined), [len(known)], axis=1))
 
 

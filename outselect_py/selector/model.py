@@ -15,7 +15,7 @@ from outselect_py.detectors.candidates import BASELINE
 from outselect_py.tables import atomic_path
 
 FORMAT = ArchiveFormat("outselect-selector", 1, "selector", "Train and save it again.")
-SHIPPED = Path(__file__).with_name("selector.npz")
+SHIPPED = Path(__file__).with_name("shipped")
 METRICS = ("roc_auc", "average_precision")
 COVERAGE = 0.9
 
@@ -72,6 +72,11 @@ class Selector:
     @property
     def baseline(self) -> int:
         return self.candidates.index(BASELINE)
+
+    @property
+    def suited(self) -> list[str]:
+        """The part of the pool that does the job which the selector was trained for."""
+        return self.about.get("suited", self.pool)
 
     def standardised(self, description: pd.Series | pd.DataFrame) -> np.ndarray:
         """Each feature as a normal score among the training tables."""
@@ -131,12 +136,12 @@ class Selector:
 
 
 @cache
-def _shipped() -> Selector:
-    return Selector.load(SHIPPED)
+def _shipped(looking_for: str) -> Selector:
+    return Selector.load(SHIPPED / f"{looking_for}.npz")
 
 
-def as_selector(selector: Selector | str | Path | None) -> Selector:
+def as_selector(selector: Selector | str | Path | None, looking_for: str = "anything") -> Selector:
     """A selector, the path of a saved one, or None for the one that ships in the package."""
     if selector is None:
-        return _shipped()
+        return _shipped(looking_for)
     return selector if isinstance(selector, Selector) else Selector.load(selector)

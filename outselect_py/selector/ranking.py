@@ -7,34 +7,48 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from outselect_py.detectors.candidates import as_candidate, is_single
+from outselect_py.detectors.candidates import BASELINE, as_candidate, is_single
 from outselect_py.detectors.recipes import Recipe
 from outselect_py.detectors.sample import Sample
+from outselect_py.detectors.threshold import check_looking_for
 from outselect_py.selector import known
 from outselect_py.selector.description import describe_sample
 from outselect_py.selector.model import METRICS, Selector
 
 # Unless the user gives a budget, a candidate may take this long, or this many times as long as the
-# best fixed one, whichever is more.
-PATIENCE_SECONDS = 10.0
-PATIENCE_FACTOR = 2.0
+# quickest that is nearly as good as the best, whichever is more.
+PATIENCE_SECONDS = 3.0
+PATIENCE_FACTOR = 1.25
+NEARLY_AS_GOOD = 0.035  # as a share of its gain over Isolation Forest
+TIE = 0.005
 
 
 @dataclass(frozen=True)
 class Wishes:
     """What the user asked for. See `recommend_detector`."""
 
-    metric: str = "roc_auc"
+    looking_for: str = "anything"
+    metric: str | None = None
     candidates: str | Iterable[str] | None = None
     single: bool = False
     time_budget: float | None = None
 
     def __post_init__(self) -> None:
-        if self.metric not in METRICS:
+        check_looking_for(self.looking_for)
+        if self.metric not in (None, *METRICS):
             raise ValueError(f"There is no metric {self.metric!r}. Use one of {METRICS}.")
         budget = self.time_budget
         if budget is not None and not (isinstance(budget, Real) and budget > 0):
             raise ValueError(f"time_budget must be a positive number of seconds, not {budget!r}.")
+
+    @property
+    def judged_by(self) -> str:
+        return self.metric or default_metric(self.looking_for)
+
+
+def default_metric(looking_for: str) -> str:
+    """Wrong values are few and are read from the top, which ROC AUC hardly sees."""
+    return "roc_auc" if looking_for == "groups" else "average_precision"
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +56,7 @@ class Verdict:
     """A ranking, and what went into it."""
 
     ranking: pd.DataFrame
+    looking_for: str
     metric: str
     selector: Selector
     description: pd.Series
@@ -52,20 +67,34 @@ class Verdict:
 
 
 def rank_candidates(
-    selector: Selector, values: np.ndarray, sample: Sample, known_rows: np.ndarray, wishes: Wishes
+    selector: Selector, sample: Sample, known_rows: np.ndarray, wishes: Wishes
 ) -> Verdict:
-    seconds = pd.Series(selector.seconds(*values.shape), selector.candidates)
-    names, left_out = _feasible(selector, sample, seconds, wishes)
-    description = describe_sample(sample, selector.features)
+    shape, metric = sample.all_values.shape, wishes.judged_by
+    seconds = pd.Series(selector.seconds(*shape), selector.candidates)
+    wanted = _wanted(selector, wishes, has_known=bool(len(known_rows)))
+    names, left_out = _feasible(selector, wanted, sample, seconds, wishes)
+    # The pick must not change with the seed, so the table is described by one fixed sample.
+    described = Sample(sample.table, 0) if sample.seed and selector.features else sample
+    description = describe_sample(described, selector.features)
     evidence = None
     if len(known_rows):
         candidates = [as_candidate(name) for name in names]
-        evidence = known.gather_evidence(candidates, values, sample, known_rows)
-    ranking = expected_gains(selector, description, wishes.metric, names, evidence)
+        evidence = known.gather_evidence(candidates, sample, known_rows)
+    ranking = expected_gains(selector, description, metric, names, evidence)
     ranking.insert(3, "seconds", seconds)
-    return Verdict(
-        ranking, wishes.metric, selector, description, values.shape, len(known_rows), left_out
-    )
+    listed = ranking if wishes.candidates is not None else _without_ties(ranking)
+    about = description, shape, len(known_rows), left_out
+    return Verdict(listed, wishes.looking_for, metric, selector, *about)
+
+
+def _without_ties(ranking: pd.DataFrame) -> pd.DataFrame:
+    """Leave out each candidate that shares a member with a better one, and ties with it."""
+    gains, kept = ranking["expected_gain"].to_dict(), {}  # type: ignore[var-annotated]
+    for name, gain in gains.items():
+        parts = {member.recipe.algorithm for member in as_candidate(str(name)).members}
+        if name == BASELINE or not any(gains[n] - gain < TIE and parts & kept[n] for n in kept):
+            kept[name] = parts
+    return ranking.loc[list(kept)]
 
 
 def expected_gains(
@@ -94,9 +123,8 @@ def expected_gains(
 
 
 def _feasible(
-    selector: Selector, sample: Sample, seconds: pd.Series, wishes: Wishes
+    selector: Selector, names: list[str], sample: Sample, seconds: pd.Series, wishes: Wishes
 ) -> tuple[list[str], dict[str, str]]:
-    names = _wanted(selector, wishes)
     left_out = {
         name: obstacle
         for name in names
@@ -107,8 +135,11 @@ def _feasible(
         name, obstacle = next(iter(left_out.items()))
         raise ValueError(f"No chosen candidate suits this table: {name} {obstacle}. Allow others.")
     quickest = seconds[names].idxmin()
+    means = selector.means[METRICS.index(wishes.judged_by)]
+    gains = pd.Series(means - means[selector.baseline], selector.candidates)[names]
+    nearly_best = gains.index[gains >= gains.max() - NEARLY_AS_GOOD * abs(gains.max())]
     limit = wishes.time_budget or max(
-        PATIENCE_SECONDS, PATIENCE_FACTOR * seconds[[selector.pool[0], quickest]].max()
+        PATIENCE_SECONDS, PATIENCE_FACTOR * seconds[nearly_best].min()
     )
     if seconds[quickest] > limit:
         raise ValueError(
@@ -120,11 +151,13 @@ def _feasible(
     return [name for name in names if name not in left_out], left_out
 
 
-def _wanted(selector: Selector, wishes: Wishes) -> list[str]:
+def _wanted(selector: Selector, wishes: Wishes, has_known: bool) -> list[str]:
     if wishes.candidates is not None:
         names = _matching(selector, wishes.candidates)
-    else:  # a narrower wish widens the search, since the pool was pruned without it
-        names = selector.candidates if wishes.single or wishes.time_budget else selector.pool
+    elif wishes.single or wishes.time_budget:  # the pool was pruned without these wishes
+        names = selector.candidates
+    else:  # known outliers say what to look for
+        names = selector.pool if has_known else selector.suited
     if wishes.single and not (names := list(filter(is_single, names))):
         raise ValueError("Only ensembles were named, yet a single detector was asked for.")
     return list(names)

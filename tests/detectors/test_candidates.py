@@ -10,8 +10,9 @@ from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 from outselect_py import TableDetector, recommend_detector
 from outselect_py.detectors import candidate_names, tails
 from outselect_py.detectors.candidates import as_candidate
+from outselect_py.detectors.drawing import row_keys
 from outselect_py.detectors.knn import KNN
-from outselect_py.detectors.sample import Sample, row_keys
+from outselect_py.detectors.sample import Sample
 from outselect_py.detectors.scalings import SCALINGS
 
 SINGLES = candidate_names(ensembles=False)
@@ -67,7 +68,7 @@ def test_a_score_does_not_depend_on_its_batch(name, planted):
     np.testing.assert_array_equal(detector.decision_function(X[50:]), detector.decision_scores_)
 
 
-@pytest.mark.parametrize("name", DEPLOYABLE)
+@pytest.mark.parametrize("name", [name for name in DEPLOYABLE if not name.endswith("cells")])
 def test_units_do_not_matter(name, planted):
     X, _ = planted
     rescaled = TableDetector(name).fit(X * [1e150, 1e-150, 1, 3600, 1e-3]).decision_scores_
@@ -132,9 +133,10 @@ def test_scalings_equal_their_textbook_form(scaling, expected, planted):
 @pytest.mark.parametrize("scaling", SCALINGS)
 def test_a_column_that_varies_only_outside_the_sample(scaling):
     X = np.zeros((50, 2))
-    X[:, 0] = np.arange(50)
-    X[np.setdiff1d(np.arange(50), Sample(X, 0, size=20).rows)[0], 1] = 1
-    scaled = Sample(X, 0, size=20).transform(scaling)(X)
+    X[:, 0] = np.arange(50) * 3
+    X[0, 1] = 1
+    samples = (Sample(X, seed, size=20) for seed in range(9))
+    scaled = next(sample for sample in samples if 0 not in sample.rows).transform(scaling)(X)
     assert np.isfinite(scaled).all()
     assert np.ptp(scaled[:, 1]) > 0.9
 

@@ -98,7 +98,7 @@ def test_the_threshold_follows_the_data(planted):
     X, y = planted
     clean = AutoDetector().fit(np.random.default_rng(0).normal(size=(3_000, 8)))
     assert clean.contamination_ < 0.02
-    assert "estimated" in clean.threshold_method_
+    assert "chance" in clean.threshold_method_
     flags = AutoDetector().fit(X).labels_
     assert flags[y].all()
     assert flags[~y].mean() < 0.04

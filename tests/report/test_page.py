@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -28,7 +29,10 @@ def test_the_page_tells_what_the_detector_found(awkward, parse):
     page = parse(render_report(recommendation.verdict, awkward, detector))
     assert not hasattr(detector, "decision_scores_")
     score = detector.fit(awkward).decision_scores_[7]
-    assert f"7 <img src=x id=n7> {score:,.2f} <script>x</script> 1234.5" in page.words("rows")
+    assert (
+        f"Row 7 · <b id='who'> <img src=x id=n7> · score {score:,.1f} <script>x</script> is 1234.5"
+        in page.words("rows")
+    )
     assert f"flags {detector.labels_.sum()} row" in page.words("scores")
     assert all(name in page.words("ranking") for name in recommendation.ranking.index)
     assert "Known outliers' percentile" in page.words("ranking")
@@ -62,7 +66,7 @@ def test_the_copied_code_gives_the_same_scores(awkward, parse, tmp_path, monkeyp
     X = awkward.iloc[:, :-1]
     expected = TableDetector(pick, None, 3, X.iloc[[7, 11]]).fit(X).decision_scores_
     assert scope["scores"] == pytest.approx(expected)
-    assert f"{expected[7]:,.2f}" in page.words("rows")
+    assert f"score {expected[7]:,.1f}" in page.words("rows")
 
     if shutil.which("sh"):  # a real shell splits the words, and a function prints them
         script = f"outselect() {{ printf '%s\\0' \"$@\"; }}\n{page.texts['shell']}"
@@ -84,9 +88,11 @@ def test_a_streamed_sample_keeps_the_files_row_numbers(parse, tmp_path, monkeypa
     html, scope = out.read_text(encoding="utf-8"), {}
     assert "2,000 rows" in html
     assert "sample of 300 rows" in html
-    words = parse(html).words("rows").split("Unusual columns ")[1].split()
-    assert words[1] == f"key{words[0]}"
-    assert float(words[4]) == pytest.approx(frame.iloc[int(words[0])][words[3]], rel=1e-5)
+    row, key, name, value = re.search(
+        r"Row (\d+) · key (\w+) .*? ([ab]) is (\S+);", parse(html).words("rows")
+    ).groups()
+    assert key == f"key{row}"
+    assert float(value) == pytest.approx(frame.iloc[int(row)][name], rel=1e-5)
     exec(parse(html).texts["python"], scope)
     assert len(scope["scores"]) == 2000
     assert scope["known"] == [5]

@@ -13,7 +13,7 @@ def table():
 def test_an_index_names_rows_by_label(table):
     shuffled = table.sample(frac=1, random_state=0)
     found = recommend_detector(shuffled, table.index[[3, 7]], candidates="KNN", single=True)
-    assert sorted(found.examples.index) == [3, 7]
+    assert sorted(found.examples["a"]) == sorted(table["a"][[3, 7]])
     with pytest.raises(ValueError, match="not in the table's index"):
         recommend_detector(table[5:], table.index[[3, 7]])
 
@@ -21,6 +21,6 @@ def test_an_index_names_rows_by_label(table):
 def test_a_fold_keeps_its_own_known_outliers(table):
     marks = pd.Series(table.index.isin([3, 27]))
     fitted = AutoDetector(known_outliers=marks, candidates="KNN", single=True).fit(table[20:])
-    assert fitted.recommendation_.examples.index.tolist() == [27]
+    assert fitted.recommendation_.examples["a"].tolist() == [table["a"][27]]
     with pytest.raises(ValueError, match="dropped or reordered"):
         AutoDetector(known_outliers=[3, 27]).fit(table[20:])

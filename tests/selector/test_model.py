@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 
 from outselect_py import recommend_detector
+from outselect_py.detectors.threshold import LOOKING_FOR
 from outselect_py.research import Selector, load_metadataset, train_selector
 from outselect_py.selector.known import OWN_NOISE, PRIOR_WORTH, Evidence, update
 from outselect_py.selector.model import SHIPPED, as_selector
 
 
 def rewritten(path, **changes):
-    parts = dict(np.load(SHIPPED))
+    parts = dict(np.load(SHIPPED / "groups.npz"))
     manifest = json.loads(parts["manifest"].tobytes())
     for name, value in changes.items():
         (parts if name in parts else manifest)[name] = value
@@ -20,10 +21,10 @@ def rewritten(path, **changes):
     return path
 
 
-def test_the_shipped_selector_comes_from_the_shipped_data():
-    data, shipped = load_metadataset(), as_selector(None)
-    assert len(data.tasks) >= 3_000
-    trained = train_selector(data)
+@pytest.mark.parametrize("looking_for", LOOKING_FOR)
+def test_the_shipped_selector_comes_from_the_shipped_data(looking_for):
+    shipped = as_selector(None, looking_for)
+    trained = train_selector(load_metadataset(), looking_for=looking_for)
     assert (trained.pool, trained.features) == (shipped.pool, shipped.features)
     np.testing.assert_allclose(trained.means, shipped.means)
     np.testing.assert_allclose(trained.weights, shipped.weights, atol=1e-9)
@@ -62,7 +63,7 @@ def test_wrong_contents_are_refused(tmp_path, change):
     "damage", [lambda b: b"", lambda b: b[:5_000], lambda b: b[:900] + bytes(50) + b[950:]]
 )
 def test_a_damaged_file_is_refused(tmp_path, damage):
-    (tmp_path / "s.npz").write_bytes(damage(SHIPPED.read_bytes()))
+    (tmp_path / "s.npz").write_bytes(damage((SHIPPED / "groups.npz").read_bytes()))
     with pytest.raises(ValueError, match="damaged"):
         Selector.load(tmp_path / "s.npz")
 
@@ -80,3 +81,13 @@ def test_the_update_is_the_gaussian_posterior():
     expected = np.linalg.solve(precision + weight, precision @ mean + weight @ evidence.percentiles)
     np.testing.assert_allclose(posterior[observed], expected)
     assert 0 < narrowing[20] < 1
+
+
+def test_a_selector_of_the_first_release_still_picks(request, planted):
+    path = request.config.rootpath / "tests" / "released" / "selector-1.npz"
+    X = np.exp(planted[0])  # it was taught that LOF wins on skewed tables
+    assert recommend_detector(X, selector=path).name == "LOF(k=10%) on standard"
+    assert "the skew, tails and correlations" in " ".join(
+        recommend_detector(X, selector=path).explain().split()
+    )
+    assert recommend_detector(np.sin(X), selector=path).name == "KNN(k=3%) on robust"

@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 from sklearn.metrics import roc_auc_score
 
-from outselect_py import TableError, read_table, recommend_detector
+from outselect_py import AutoDetector, TableError, read_table, recommend_detector
 from outselect_py.detectors.candidates import BASELINE
 from outselect_py.detectors.sample import Sample
 from outselect_py.selector import description, landmarks
@@ -16,8 +16,10 @@ from outselect_py.selector.known import known_rows
 def test_the_example_table(request):
     table = read_table(request.config.rootpath / "data" / "tumours.csv")
     y, X = table["outlier"] == "yes", table.drop(columns="outlier")
-    scores = recommend_detector(table).build().fit(table).decision_scores_
-    np.testing.assert_array_equal(recommend_detector(X).build().fit(X).decision_scores_, scores)
+    scores = recommend_detector(table, looking_for="groups").build().fit(table).decision_scores_
+    np.testing.assert_array_equal(
+        AutoDetector(looking_for="groups").fit(X).decision_scores_, scores
+    )
     assert roc_auc_score(y, scores) > 0.9
 
 
@@ -105,7 +107,9 @@ def test_known_outliers_move_the_ranking_to_the_detectors_that_find_them():
     y = np.arange(len(X)) < 30
 
     def roc_auc(known):
-        detector = recommend_detector(X, known).build().set_params(examples=None)
+        detector = (
+            recommend_detector(X, known, looking_for="groups").build().set_params(examples=None)
+        )
         return roc_auc_score(y[8:], detector.fit(X).decision_scores_[8:])
 
     assert roc_auc(range(8)) > roc_auc(None) + 0.1
@@ -128,7 +132,7 @@ def test_explanations_say_what_they_should(orders):
         return " ".join(recommend_detector(X, **wish).explain().split())
 
     text = explained(orders)
-    for part in ("Isolation Forest", "of training tables", "are tied", "Column 'id'"):
+    for part in ("Isolation Forest", "default for finding wrong values first", "Column 'id'"):
         assert part in text
     assert "unlike the training" not in text
     assert "unlike the training" in explained(np.random.default_rng(0).random((60, 2_000)))

@@ -1,0 +1,85 @@
+"""Witnesses fitted on a table, and the evidence that they give on any of its cells."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from outselect_py.detectors.cells.facets import Facets
+from outselect_py.detectors.cells.gaps import Gaps
+from outselect_py.detectors.cells.linear import Linear
+from outselect_py.detectors.cells.peers import Neighbours, Trees
+from outselect_py.detectors.cells.reference import Reference, Rows, Testimony
+from outselect_py.detectors.drawing import row_keys, shuffled_rows
+from outselect_py.tables import Table
+from outselect_py.threads import in_threads
+
+WITNESSES: dict[str, type] = {
+    "gaps": Gaps,
+    "linear": Linear,
+    "trees": Trees,
+    "neighbours": Neighbours,
+}
+REFERENCE_ROWS = 3_072
+REFERENCE_CELLS = 500_000
+FEWEST_REFERENCE_ROWS = 1_000
+PANEL_FACETS = 256
+THREADED_CELLS = 3_000
+
+
+class Panel:
+    """The witnesses of some facets. A very wide table has several, so that time stays linear."""
+
+    def __init__(self, reference: Reference, part: slice) -> None:
+        self.reference, self.part = reference, part
+        self.witnesses: dict[str, Any] = {}
+
+    def swear_in(self, names: Sequence[str]) -> list[Testimony]:
+        """Fit these witnesses, and return each one's evidence on the reference rows."""
+
+        def fit(name: str) -> tuple[Any, Testimony]:
+            witness = WITNESSES[name]()
+            return witness, witness.fit(self.reference)
+
+        is_large = self.reference.rows.values.size > THREADED_CELLS
+        witnesses, evidence = zip(*in_threads(fit, names, worthwhile=is_large), strict=True)
+        self.witnesses = self.witnesses | dict(zip(names, witnesses, strict=True))
+        return list(evidence)
+
+
+class Hearing:
+    """It draws nothing by the seed or by the order of the rows, so a table has one result."""
+
+    def __init__(self, table: Table) -> None:
+        size = min(REFERENCE_ROWS, REFERENCE_CELLS // table.cells.shape[1])
+        self.drawn = shuffled_rows(table.filled, 0, max(size, FEWEST_REFERENCE_ROWS))
+        self.shown = table.take(self.drawn)
+        self.facets = Facets(self.shown)
+        values, keys = self.facets(self.shown), row_keys(self.shown.cells)
+        self.keys, self.first = np.unique(keys, return_index=True)
+        ends = np.linspace(0, len(values), -(-len(values) // PANEL_FACETS) + 1).astype(int)
+        self.panels = [
+            Panel(Reference(values[part], self.facets, part, *self.identify(keys)), part)
+            for part in map(slice, ends[:-1], ends[1:])
+        ]
+
+    def identify(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The `own` and `halves` of the rows with these keys."""
+        places = np.searchsorted(self.keys[:-1], keys)
+        own = np.where(self.keys[places] == keys, self.first[places], -1)
+        return own, np.where(own >= 0, own % 2, (pd.util.hash_array(keys) >> 63).astype(int))
+
+    def prepare(self, table: Table, rows: np.ndarray) -> Iterator[tuple[Panel, Rows]]:
+        values, identity = self.facets(table, rows), self.identify(row_keys(table.cells[rows]))
+        for panel in self.panels:
+            yield panel, panel.reference.prepare(values[panel.part], *identity)
+
+
+def stacked(evidence: Sequence[Testimony], shape: tuple[int, ...]) -> np.ndarray:
+    """The witnesses' evidence as (measures, cells)."""
+    measures = [measure for testimony in evidence for measure in testimony.measures]
+    stack = np.empty((len(measures), *shape), np.float32)
+    for place, measure in zip(stack, measures, strict=True):
+        place[:] = measure
+    return stack.reshape(len(measures), -1)

@@ -1,0 +1,75 @@
+"""The rows that others are compared with, and any rows prepared for that comparison."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from outselect_py.detectors.cells import kernels
+from outselect_py.detectors.cells.facets import SKEWED, Facets, Ordered, Warp
+
+MISSING_BIN = 255
+
+
+class Rows(NamedTuple):
+    """The arrays have one row per facet, but for the last two."""
+
+    values: np.ndarray
+    units: np.ndarray
+    """Damped robust standard units, or a level's code."""
+    below: np.ndarray
+    through: np.ndarray
+    """How many reference values are below each, and how many are not above it."""
+    bins: np.ndarray
+    own: np.ndarray
+    """Each row's place among the reference rows, or -1. A row is no witness for itself."""
+    halves: np.ndarray
+    """0 or 1. A row is judged by what was fitted on the other half of the reference rows."""
+
+
+class Testimony(NamedTuple):
+    """What one witness says of each cell."""
+
+    measures: list[np.ndarray]
+    """For a network to weigh."""
+    excess: np.ndarray | float = 0.0
+    """Above 1 where a cell fails a plain test, which needs no weighing.
+
+    Real tables hold such cells unlabelled, so a network that learns from them is too lenient.
+    """
+
+
+class Reference:
+    def __init__(
+        self, values: np.ndarray, facets: Facets, part: slice, own: np.ndarray, halves: np.ndarray
+    ) -> None:
+        is_category = self.is_category = facets.is_category[part]
+        self.is_date = (facets.is_of_date & (facets.cycle == 0))[part]
+        self.are_kin = facets.column[part] == facets.column[part, None]
+        """Facets of one column, which must not vouch for each other."""
+        self.ordered = Ordered.of(values)
+        self.warp = Warp.fit(self.ordered, is_category, SKEWED)
+        self.rows = self.prepare(values, own, halves)
+
+    def prepare(self, values: np.ndarray, own: np.ndarray, halves: np.ndarray) -> Rows:
+        below, through = kernels.locate(self.ordered.values, self.ordered.counts[:, 0], values)
+        bins = (below + through) * (MISSING_BIN - 1) // (2 * np.maximum(self.ordered.counts, 1))
+        bins[self.is_category] = np.nan_to_num(values[self.is_category]) % MISSING_BIN
+        bins = np.where(np.isnan(values), MISSING_BIN, bins).astype(np.uint8)
+        return Rows(values, self.warp.damped(values), below, through, bins, own, halves)
+
+
+def logs(*measures: np.ndarray, floor: float = 1e-3) -> list[np.ndarray]:
+    """Evidence comes in logarithms, in which a ratio is a difference that a network can form."""
+    return [np.log(np.asarray(m, np.float32) + np.float32(floor)) for m in measures]
+
+
+def usual_sizes(sizes: np.ndarray, *shares: float) -> list[np.ndarray]:
+    """Each facet's quantiles of a measure, which say how large it usually is there."""
+    return Ordered.of(sizes).quantiles(*shares)
+
+
+def largest_other(measure: np.ndarray) -> np.ndarray:
+    """For each cell, the largest measure among the other cells of its row."""
+    measure = np.nan_to_num(measure)
+    is_first = np.arange(len(measure))[:, None] == measure.argmax(axis=0)
+    return np.where(is_first, np.where(is_first, 0, measure).max(axis=0), measure.max(axis=0))

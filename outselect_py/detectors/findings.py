@@ -1,0 +1,119 @@
+"""The cells that make a row unusual, and what was expected in their place."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from outselect_py.detectors.cells.judge import CellJudge
+from outselect_py.detectors.faults import Fault, Faults
+from outselect_py.detectors.normal_rows import NormalRows
+from outselect_py.detectors.threshold import odds_as_scores
+from outselect_py.detectors.wording import USUAL, spell, usual_cells
+from outselect_py.tables import Table
+from outselect_py.threads import blocks
+
+# In log odds. A cell is named beside the likeliest if it is nearly as likely, or likely anyway.
+NEARLY_AS_LIKELY, LIKELY = 1.0, 1.5
+CLEAR_RESIDUAL = 3.0
+
+
+class Suspect(NamedTuple):
+    """A cell, and the rows that it was compared with."""
+
+    column: int
+    shown: Table
+    peers: np.ndarray
+    by_hour: np.ndarray | None = None
+    fault: Fault | None = None
+    is_hidden: bool = False
+    """Whether the value lies among those of its peers, so that their range shows nothing."""
+    predicted: float | None = None
+
+
+class Finding(NamedTuple):
+    row: int
+    column: str
+    value: Any
+    expected: str
+    reason: str
+
+
+def faulty_cells(faults: Faults, table: Table, normal: NormalRows) -> list[list[Suspect]]:
+    """For each row."""
+    found: list[list[Suspect]] = [[] for _ in range(len(table))]
+    for fault in faults.find(table):
+        for row in fault.rows.tolist():
+            found[row].append(Suspect(fault.column, normal.shown, normal.normal, fault=fault))
+    return found
+
+
+def distant_cells(normal: NormalRows, values: np.ndarray, top: int) -> list[list[Suspect]]:
+    return [
+        [Suspect(column, normal.shown, nearest) for column in columns]
+        for columns, nearest in normal.compare(values, top)
+    ]
+
+
+def judged_cells(judge: CellJudge, table: Table, top: int) -> Iterator[tuple[float, list[Suspect]]]:
+    """For each row, its score by the judge, and the cells that are likeliest to be wrong."""
+    hearing, facets = judge.hearing_, judge.hearing_.facets
+    for chunk in blocks(len(table), 64 * len(facets.list), least=16):
+        rows = np.arange(chunk.start, chunk.stop)
+        odds = judge.cell_odds(table, rows)
+        order = np.argsort(-odds, axis=0, kind="stable")[:top]
+        ranked = np.take_along_axis(odds, order, axis=0)
+        is_named = (ranked >= np.minimum(ranked[0] - NEARLY_AS_LIKELY, LIKELY)) & (ranked > -np.inf)
+        suspects = {}
+        for panel, prepared in hearing.prepare(table, rows):
+            # Trees choose the peers that are shown, even where they had no say in the score.
+            if "trees" not in panel.witnesses:
+                panel.swear_in(["trees"])
+            linear = panel.witnesses.get("linear")
+            predicted, oddness = linear.expected(prepared) if linear else (odds, 0 * prepared.units)
+            for f, peers in enumerate(panel.witnesses["trees"].peers(prepared)):
+                facet, known = panel.part.start + f, panel.reference.rows.values[f]
+                for row in np.nonzero(is_named & (order == facet))[1].tolist():
+                    listed = peers[row][(peers[row] >= 0) & (peers[row] != prepared.own[row])]
+                    listed = listed.astype(int) if len(listed) else np.flatnonzero(~np.isnan(known))
+                    low, high = np.quantile(known[listed], USUAL)
+                    is_hidden = (
+                        low <= prepared.values[f, row] <= high and not facets.is_category[facet]
+                    )
+                    is_clear = oddness[f, row] > CLEAR_RESIDUAL
+                    suspects[facet, row] = Suspect(
+                        int(facets.column[facet]),
+                        hearing.shown,
+                        listed,
+                        by_hour=known if facets.cycle[facet] else None,
+                        is_hidden=is_hidden,
+                        predicted=predicted[f, row] if is_hidden and is_clear else None,
+                    )
+        scores = odds_as_scores(np.logaddexp.reduce(odds, axis=0))
+        for row, score in enumerate(scores):
+            yield score, [suspects[facet, row] for facet in order[is_named[:, row], row].tolist()]
+
+
+def as_finding(table: Table, row: int, suspect: Suspect) -> Finding:
+    column, value = table.encoder.columns[suspect.column], table.typed(row, suspect.column)
+    expected = usual_cells(suspect.shown, suspect.column, suspect.peers, suspect.by_hour)
+    if suspect.fault:
+        expected = suspect.fault.expected or expected
+        why = _FAULTS[suspect.fault.kind].format(noun=column.coder.noun, expected=expected)
+    elif suspect.predicted is not None and column.kind == "number" and suspect.by_hour is None:
+        expected = f"about {spell(float(f'{suspect.predicted:.4g}'))}"
+        why = f"; the rest of its row suggests {expected}"
+    else:
+        why = f"; {'similar' if len(table.encoder.columns) > 1 else 'most'} rows have {expected}"
+        why += ", but few have a value like it" * bool(suspect.is_hidden)
+    return Finding(row, column.name, value, expected, f"{column.name} is {spell(value)}{why}")
+
+
+_FAULTS = {
+    "unreadable": ", which cannot be read as a {noun} like the others; most rows have {expected}",
+    "gap": ", which is rare here; most rows have {expected}",
+    "constant": "; the other rows all have {expected}",
+    "time": ", far from all other rows; most have {expected}",
+    "misspelt": ", which looks like a slip for {expected}",
+    "new level": ", which no fitted row has; most have {expected}",
+}
