@@ -87,7 +87,7 @@ class NormalRows:
         for label in np.argsort([np.median(self.scores[labels == k]) for k in range(len(sizes))]):
             members = np.flatnonzero(labels == label)
             is_high = is_rest.sum() > LARGEST_GROUP * n and (
-                np.quantile(self.scores[members], 0.2) > np.quantile(self.scores[is_rest], 0.9)
+                np.quantile(self.scores[members], 0.2) > np.quantile(self.scores[is_rest], 0.98)
             )
             if is_high and len(members) <= LARGEST_GROUP * n and _is_apart(distances, members):
                 gaps = distances[np.ix_(members, members)].min(axis=1)

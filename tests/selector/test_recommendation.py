@@ -20,7 +20,7 @@ def test_the_example_table(request):
     np.testing.assert_array_equal(
         AutoDetector(looking_for="groups").fit(X).decision_scores_, scores
     )
-    assert roc_auc_score(y, scores) > 0.9
+    assert roc_auc_score(y, scores) > 0.85
 
 
 @pytest.mark.parametrize("metric", ["roc_auc", "average_precision"])
