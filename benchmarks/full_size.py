@@ -9,15 +9,13 @@ import pandas as pd
 from measuring import print_header, print_row
 from sklearn.metrics import matthews_corrcoef
 
-from outselect_py import AutoDetector, recommend_detector
+from outselect_py import recommend_detector
 from outselect_py.research.corpus import corpus_tables
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("shared", type=Path)
 corpus = parser.parse_args().shared / "corpus"
 
-rng = np.random.default_rng(0)
-clean = {d: AutoDetector().fit(rng.normal(size=(5_000, d))).contamination_ for d in (2, 10, 50)}
 rows = {}
 for name, family, X, y in corpus_tables(corpus, "anomaly"):
     start = time.perf_counter()
@@ -29,7 +27,7 @@ for name, family, X, y in corpus_tables(corpus, "anomaly"):
         "seconds": seconds,
         "sound": scores.shape == y.shape and np.isfinite(scores).all() and np.ptp(scores) > 0,
         "flagged": detector.contamination_,
-        "estimated threshold": matthews_corrcoef(y, detector.labels_),
+        "default threshold": matthews_corrcoef(y, detector.labels_),
         "top 10%": matthews_corrcoef(y, scores > np.quantile(scores, 0.9)),
         "true rate": matthews_corrcoef(y, scores > np.quantile(scores, 1 - y.mean())),
     }
@@ -40,7 +38,6 @@ print_header("Slowest tables", "Shape", "Seconds")
 for name, row in table.nlargest(5, "seconds").iterrows():
     print_row(name, row["shape"], row["seconds"])
 print_header("Flagging rule", "Matthews correlation, mean over families")
-for rule in ("estimated threshold", "top 10%", "true rate"):
+for rule in ("default threshold", "top 10%", "true rate"):
     print_row(rule, table.groupby("family")[rule].mean().mean())
 print("\nShare flagged, quartiles:", table["flagged"].quantile([0.25, 0.5, 0.75]).round(3).tolist())
-print("Share flagged on Gaussian tables without outliers, by columns:", clean)

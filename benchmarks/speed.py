@@ -179,7 +179,7 @@ def growth(shared: Path, folder: Path) -> None:
         "Memory, over the last",
     )
     whole_job(generated(3_000, 20))
-    by_rows = [(10**power, 20) for power in range(3, 8)]
+    by_rows = [(10**power, 20) for power in range(3, 7)]
     by_columns = [(5_000, 5 * 10**power) for power in range(4)]
     for series in (by_rows, by_columns):
         last = None

@@ -29,8 +29,7 @@ from outselect_py.detectors.threshold import (
     CELL_OR_ROW_THRESHOLD,
     CELL_THRESHOLD,
     EAGER,
-    FLAGGED,
-    LEAST_FENCE,
+    NEAR_MISS,
     STRICT,
     Threshold,
     check_contamination,
@@ -181,11 +180,10 @@ class RawTableDetector(BaseDetector):
             faulty = faulty_cells(self._faults, table, self._normal_rows)
             others = distant_cells(self._normal_rows, ensemble.view(table), top)
             by_judge = list(judged_cells(ensemble.judges[0], table, top)) if ensemble.judges else []
-        found = ensemble.score(table)
-        is_odd = found.total > self._evidence.value
+        is_odd = ensemble.score(table).total > self._evidence.value
         for row, (score, cells) in enumerate(by_judge):
-            # The judge speaks unless the row as a whole is what stands out.
-            if score > FLAGGED or not ensemble.members or found.of_rows[row] < LEAST_FENCE:
+            # A judge that found next to nothing would only name noise.
+            if score > NEAR_MISS or not ensemble.members:
                 others[row] = cells
         named = []
         for row, cells in enumerate(faulty):

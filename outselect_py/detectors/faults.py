@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from outselect_py.detectors.misspellings import misspellings
 from outselect_py.detectors.threshold import POINTS_PER_LOG_ODDS
@@ -83,6 +84,7 @@ class Faults:
         for fault in self.find(table):
             weights[fault.rows] += WEIGHTS[fault.kind]
         raised = threshold + POINTS_PER_LOG_ODDS * np.log1p(weights)
+        raised += expit(scores / 10) / 10  # rows with the same fault keep their order
         return np.where(weights > 0, np.maximum(scores, raised), scores)
 
 

@@ -13,7 +13,7 @@ LEAST_LOG_ODDS = float(np.log(LEAST_CHANCE / (1 - LEAST_CHANCE)))
 FLAGGED = 10.0
 POINTS_PER_LOG_ODDS = 4.0
 RARITY_POINTS = 20.0
-NEAR_MISS_SLOPE = 5.0
+NEAR_MISS = 8.0  # from here to a flag, a judge's score rises through those of the rare rows
 LEAST_FENCE = 5.0
 
 
@@ -57,7 +57,7 @@ def wrong_then_rare(of_cells: np.ndarray, of_rows: np.ndarray, row_fence: float)
     """
     rarity = np.maximum(of_rows, 0)
     flagged = np.maximum(of_cells, FLAGGED) + RARITY_POINTS * np.log1p(rarity / LEAST_FENCE)
-    close = FLAGGED - NEAR_MISS_SLOPE * (FLAGGED - of_cells)
+    close = FLAGGED * (of_cells - NEAR_MISS) / (FLAGGED - NEAR_MISS)
     others = np.maximum(close, of_rows / (1 + rarity / (FLAGGED - 1)))
     return np.where((of_cells > FLAGGED) | (of_rows > row_fence), flagged, others)
 

@@ -95,7 +95,7 @@ def check_folder(folder: Path) -> None:
 
 
 def load_metadataset(folder: str | Path | None = None) -> MetaDataset:
-    """Read a saved meta-dataset. By default, the one that the shipped selector was trained on."""
+    """Read a saved meta-dataset. By default, the one that the shipped selectors were trained on."""
     folder = Path(folder or (_PACKAGED if _PACKAGED.is_dir() else _IN_CHECKOUT))
     if not (folder / "about.json").is_file():
         raise FileNotFoundError(f"{folder} is not a saved meta-dataset: it has no about.json.")

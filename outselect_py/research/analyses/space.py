@@ -93,7 +93,7 @@ class InstanceSpace:
         columns = {
             "good": good,
             "area": (self.grid.dropna() >= GOOD_CHANCE).mean(),
-            "purity": hits / (weight @ inside),
+            "purity": hits.astype(float) / (weight @ inside).astype(float),
             "recall": hits / good,
         }
         return pd.DataFrame(columns).sort_values(["area", "good"], ascending=False)
