@@ -97,8 +97,10 @@ def start_up(shared: Path, folder: Path) -> None:
         seconds, peak = min(runs)
         print_row(f"`{name}`", seconds, seconds / forest, peak)
     uncompiled = {**os.environ, "NUMBA_CACHE_DIR": str(folder / "numba")}
-    seconds, peak = in_new_process(commands["recommend"], env=uncompiled)
-    print_row("`recommend`, first run after an install", seconds, seconds / forest, peak)
+    seconds, peak = in_new_process(
+        [*OUTSELECT, "score", EXAMPLE.with_stem("states"), "-o", out], env=uncompiled
+    )
+    print_row("`score`, first run after an install", seconds, seconds / forest, peak)
 
 
 def streaming(shared: Path, folder: Path) -> None:
