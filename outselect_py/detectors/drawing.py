@@ -12,7 +12,6 @@ def row_keys(values: np.ndarray) -> np.ndarray:
     keys = np.empty(len(values), np.uint64)
     for rows in blocks(*values.shape):
         block = values[rows] + 0.0  # turns -0.0 into 0.0
-        block[np.isnan(block)] = np.nan  # which has many bit patterns
         keys[rows] = pd.util.hash_array(block.ravel()).reshape(block.shape) @ weights
     return keys
 

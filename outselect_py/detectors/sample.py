@@ -99,9 +99,15 @@ class Sample:
         """Why the recipe cannot be fitted on this table, if it cannot."""
         if recipe.distinct and not self.has_enough_distinct_rows:
             return f"needs at least {FEWEST_DISTINCT_ROWS} distinct rows"
+        if recipe.algorithm == "MCD" and self._has_collapsed_half(recipe.fit_rows):
+            return "cannot fit rows of which half are nearly equal once scaled"
         if not recipe.scores_new_rows and self.n_rows > recipe.fit_rows:
             return f"cannot score more than {recipe.fit_rows} rows"
         return None
+
+    def _has_collapsed_half(self, n_rows: int) -> bool:
+        points = self.columns.standard(self.values[self.distinct_rows[:n_rows]])
+        return bool(np.median(abs(points - np.median(points, axis=0)).max(axis=1)) < 5e-3)
 
     def rows_to_fit(self, recipe: Recipe, scaling: str) -> tuple[np.ndarray, np.ndarray]:
         """The scaled rows that the recipe is fitted on, and their keys."""

@@ -202,7 +202,7 @@ def measure(grid: Grid, coders: Mapping[int, Coder]) -> tuple[np.ndarray, np.nda
     ready = frames.take_columns(grid, positions[is_ready].tolist())
     unreadable = np.broadcast_to(False, shape)
     if is_ready.all():
-        return np.ascontiguousarray(ready, dtype=float), unreadable
+        return _with_one_nan(np.ascontiguousarray(ready, dtype=float)), unreadable
     cells, rest = np.empty(shape, order="F"), np.flatnonzero(~is_ready)
     cells[:, is_ready] = ready
     for c, column in zip(rest, frames.columns_at(grid, positions[rest].tolist()), strict=True):
@@ -214,4 +214,9 @@ def measure(grid: Grid, coders: Mapping[int, Coder]) -> tuple[np.ndarray, np.nda
         ):
             unreadable = unreadable if unreadable.flags.writeable else np.zeros(shape, bool)
             unreadable[:, c] = rows
-    return np.ascontiguousarray(cells), unreadable
+    return _with_one_nan(np.ascontiguousarray(cells)), unreadable
+
+
+def _with_one_nan(cells: np.ndarray) -> np.ndarray:
+    """R's NA is a NaN of its own, which hashes differently and makes NumPy warn."""
+    return np.where(gaps, np.nan, cells) if (gaps := np.isnan(cells)).any() else cells

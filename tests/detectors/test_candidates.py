@@ -153,3 +153,10 @@ def test_row_keys_match_equal_rows_only():
 def test_unknown_names_are_refused(name, message, planted):
     with pytest.raises(ValueError, match=message):
         TableDetector(name).fit(planted[0])
+
+
+def test_a_few_huge_values_rule_mcd_out():
+    X = np.append(np.arange(38.0) * 3, [1e9, -1e9])[:, None]
+    assert not recommend_detector(X, [39]).ranking.index.str.contains("MCD").any()
+    with pytest.raises(ValueError, match="half are nearly equal"):
+        TableDetector("MCD on standard").fit(X)

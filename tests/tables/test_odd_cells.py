@@ -23,6 +23,7 @@ seeded = settings(
     phases=[Phase.generate],
     suppress_health_check=list(HealthCheck),
 )
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 N = 200
 ROWS = st.integers(0, N - 1)
 FORMATS = st.sampled_from(["frame", "csv", "tsv", "parquet", "rds", "xlsx", "jsonl"])
