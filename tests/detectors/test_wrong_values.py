@@ -35,7 +35,7 @@ def wrong_for_its_group(rng):
 
 def wrong_for_its_season(rng):
     day = pd.Series(pd.date_range("2020-01-01", periods=N, freq="2D"))
-    heat = 10 - 12 * np.cos(2 * np.pi * day.dt.dayofyear / 365) + rng.normal(0, 1, N)
+    heat = 10 - 12 * np.cos(2 * np.pi * day.dt.day_of_year / 365) + rng.normal(0, 1, N)
     heat[WRONG] += np.where(heat[WRONG] > 10, -11, 11)
     return pd.DataFrame({"day": day, "heat": heat.round(1)}), "heat"
 
