@@ -203,10 +203,11 @@ class Ensemble:
             gaps = abs((sample.values - sample.columns.median) / spread).sum(axis=1)
             self.typical_row = Affine(sample.values[gaps.argmin()], spread)
             return self.score(sample.table)
-        if self.n_own:
-            of_rows = self._own(self.standardise(scores))
+        standardised = self.standardise(scores)
+        if self.n_own and self.judges:
+            of_rows = self._own(standardised)
             self.row_fence = row_fence(of_rows, sample.table.encoder.has_categories)
-        return self._combine(self.standardise(scores), log_odds)
+        return self._combine(standardised, log_odds)
 
     def score(self, table: Table) -> Scores:
         log_odds = [judge.decision_function(table) for judge in self.judges]

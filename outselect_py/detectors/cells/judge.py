@@ -63,8 +63,10 @@ class CellJudge(BaseDetector):
 
     def decision_function(self, X: Any) -> np.ndarray:
         table = self.hearing_.shown.encoder.read(X)
-        _, first, copies = np.unique(row_keys(table.cells), return_index=True, return_inverse=True)
-        own = self.hearing_.identify(row_keys(table.cells[first]))[0]
+        keys, first, copies = np.unique(
+            row_keys(table.cells), return_index=True, return_inverse=True
+        )
+        own = self.hearing_.identify(keys)[0]
         scores, new = self.reference_scores_[own], np.flatnonzero(own < 0)
         step = max(32, CELLS_PER_CHUNK // len(self.hearing_.facets.list))
 
