@@ -7,48 +7,24 @@ WORK is a folder that keeps finished work, so that a run resumes.
 
 import sys
 import warnings
-import zlib
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from folds import fold_of, train_folds, use_fold
 from joblib import Memory, Parallel, delayed
 
 from outselect_py import AutoDetector, TableDetector
-from outselect_py.detectors.cells.judge import JUDGES
-from outselect_py.detectors.cells.network import save_networks
-from outselect_py.detectors.recipes import RECIPES
-from outselect_py.research import Selector, load_metadataset, train_selector
+from outselect_py.research import Selector
 from outselect_py.research.corpus import native_tasks, planted_tasks
-from outselect_py.research.judges import gather_lessons, train_judges
 from outselect_py.research.metrics import ranking_metrics
 
-FOLDS = 3
 AIMS = {"raw": "errors", "oddbench": "groups", "anomaly": "groups"}
-
-
-def fold_of(family: str) -> int:
-    """Fold 0 holds the families that were kept aside while the method was designed."""
-    return zlib.crc32(family.encode()) % FOLDS
-
-
-def train_folds(corpus: Path, work: Path) -> None:
-    data = load_metadataset()
-    for fold in range(FOLDS):
-        if not (path := work / f"judges-{fold}.npz").exists():
-            lessons = gather_lessons(corpus, work)
-            save_networks(train_judges([e for e in lessons if fold_of(e.family) != fold]), path)
-        rest = data.subset(data.tasks["family"].map(fold_of) != fold)
-        for aim in ("anything", "errors", "groups"):
-            if not (path := work / f"{aim}-{fold}.npz").exists():
-                train_selector(rest, looking_for=aim).save(path)
 
 
 def measure(task, work: Path) -> list[dict]:
     warnings.simplefilter("ignore")
-    fold, (folder, name) = fold_of(task.family), task.name.split("/")
-    for judge in JUDGES:
-        RECIPES[judge].settings["weights"] = work / f"judges-{fold}.npz"
+    fold, (folder, name) = use_fold(task.family, work), task.name.split("/")
 
     def fitted(aim: str, X=task.X, seed: int = 0) -> AutoDetector:
         selector = work / f"{aim}-{fold}.npz"
@@ -125,7 +101,6 @@ def clean_tables() -> pd.DataFrame:
 
 
 def main(corpus: Path, work: Path) -> None:
-    work.mkdir(exist_ok=True)
     train_folds(corpus, work)
     tasks = [*planted_tasks(corpus), *native_tasks(corpus, "oddbench"), *native_tasks(corpus)]
     job = delayed(Memory(work / "results", verbose=0).cache(measure))

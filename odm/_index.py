@@ -10,6 +10,7 @@ from odm import _kernels
 from odm._checks import check_choice, check_magnitude
 from odm._kernels import BLOCK_ROWS, MAX_LEVELS, Search, Tree
 from odm._lanes import LANES
+from odm.jit import kernel
 
 METRICS = ("euclidean", "manhattan")
 _CHUNK_CELLS = 1 << 16
@@ -117,6 +118,7 @@ class ObserverIndex:
         self._weights = np.array(np.ones(count) if populations is None else populations, np.int64)
         if self._weights.shape != (count,) or self._weights.min() < 1:
             raise ValueError("populations must hold a count of at least 1 for each observer.")
+        self._n_rows = int(self._weights.sum())
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         return type(self), self._arguments  # the tree is large, and soon rebuilt
@@ -143,3 +145,40 @@ class ObserverIndex:
             results = found[chunk], distances[chunk]
             _kernels.nearest(self._tree, search, rows, self._weights, int(k), *results)
         return distances, found
+
+    def distance_to_rows(
+        self, X: np.ndarray, k: int, own: np.ndarray | None = None, *, mean: bool = True
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The mean or largest distance to the nearest `k` rows, and their observers as in `query`.
+
+        `own` names the observer that holds each row, which then stands for one row fewer.
+        """
+        if k + (own is not None) > self._n_rows:
+            raise ValueError(f"The observers stand for too few rows to find {k} neighbours.")
+        distances, found = self.query(X, k + (own is not None))
+        holders = np.full(len(X), -1) if own is None else own
+        return _summarise(distances, found, self._weights, holders, k, mean), found
+
+
+@kernel
+def _summarise(
+    distances: np.ndarray,
+    found: np.ndarray,
+    populations: np.ndarray,
+    own: np.ndarray,
+    k: int,
+    mean: bool,
+) -> np.ndarray:
+    """Reduce each row's observers to a score, with one row fewer in the observer `own[row]`."""
+    scores = np.zeros(len(found))
+    for row in range(len(found)):
+        missing, rank = k, 0
+        while missing:
+            observer = found[row, rank]
+            taken = min(populations[observer] - (observer == own[row]), missing)
+            if mean:
+                scores[row] += distances[row, rank] * taken / k
+            else:
+                scores[row] = distances[row, rank]
+            missing, rank = missing - taken, rank + 1
+    return scores

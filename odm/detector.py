@@ -10,7 +10,6 @@ from sklearn.utils.validation import check_is_fitted
 from odm._checks import Seed, check_choice, check_count, check_rows
 from odm._estimator import ODM
 from odm._index import ObserverIndex, chunks
-from odm.jit import kernel
 
 
 class ODMDetector(BaseDetector):
@@ -62,8 +61,8 @@ class ODMDetector(BaseDetector):
         # The nearest few rows of a crowded observer lie closer than its spread. The power is the
         # one that best kept the order of exact scores on real tables.
         shares = np.minimum(self.n_neighbors_ / odm.populations_, 1)
-        spreads = odm.spreads_ * shares**0.25
-        self._index = ObserverIndex(odm.observers_, "euclidean", odm.populations_, spreads)
+        self.spreads_ = odm.spreads_ * shares**0.25
+        self._index = ObserverIndex(odm.observers_, "euclidean", odm.populations_, self.spreads_)
         self.decision_scores_ = self._score(X, odm.labels_)
         self._process_decision_scores()
         return self
@@ -75,37 +74,11 @@ class ODMDetector(BaseDetector):
 
     def _score(self, X: np.ndarray, own: np.ndarray | None) -> np.ndarray:
         """`own` names the observer that holds each row, for rows that the coreset has seen."""
-        k, wanted = self.n_neighbors_, self.n_neighbors_ + (own is not None)
-        holders = np.full(len(X), -1) if own is None else own
+        k, mean = self.n_neighbors_, self.method == "mean"
 
         def score(chunk: slice) -> np.ndarray:
-            distances, found = self._index.query(X[chunk], wanted)
-            populations, mean = self.odm_.populations_, self.method == "mean"
-            return _summarise(distances, found, populations, holders[chunk], k, mean)
+            holders = None if own is None else own[chunk]
+            return self._index.distance_to_rows(X[chunk], k, holders, mean=mean)[0]
 
         tasks = map(delayed(score), chunks(len(X), min(k, len(self.odm_.observers_))))
         return np.concatenate(Parallel(self.n_jobs, require="sharedmem")(tasks))
-
-
-@kernel
-def _summarise(
-    distances: np.ndarray,
-    found: np.ndarray,
-    populations: np.ndarray,
-    own: np.ndarray,
-    k: int,
-    mean: bool,
-) -> np.ndarray:
-    """Reduce each row's observers to a score, with one row fewer in the observer `own[row]`."""
-    scores = np.zeros(len(found))
-    for row in range(len(found)):
-        missing, rank = k, 0
-        while missing:
-            observer = found[row, rank]
-            taken = min(populations[observer] - (observer == own[row]), missing)
-            if mean:
-                scores[row] += distances[row, rank] * taken / k
-            else:
-                scores[row] = distances[row, rank]
-            missing, rank = missing - taken, rank + 1
-    return scores

@@ -4,18 +4,22 @@ import html
 import textwrap
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from outselect_py.detectors.candidates import Candidate, as_candidate
+from outselect_py.detectors.drawing import row_keys
 from outselect_py.detectors.estimator import RawTableDetector, TableDetector
-from outselect_py.detectors.sample import Sample, Seed, as_seed
+from outselect_py.detectors.examples import as_examples
+from outselect_py.detectors.intake import Intake
+from outselect_py.detectors.marks import IN_FOLDS, Marks, index_confirms
+from outselect_py.detectors.sample import Seed
 from outselect_py.selector.explanation import describe_candidate, explain_verdict
-from outselect_py.selector.known import align_known, at_most, known_rows, refuse_shifted_positions
 from outselect_py.selector.model import Selector, as_selector
 from outselect_py.selector.ranking import Verdict, Wishes, rank_candidates
-from outselect_py.tables import Note, Table, encode
+from outselect_py.tables import Note
 from outselect_py.tables.frames import Columns, Grid
 
 LINE_WIDTH = 96
@@ -25,17 +29,15 @@ SHOWN_NOTES = 20
 class Recommendation:
     """The pick for one table, with the ranking and the reasons behind it."""
 
-    def __init__(
-        self, table: Table, verdict: Verdict, seed: int, examples: Any, ignore: Columns
-    ) -> None:
+    def __init__(self, intake: Intake, verdict: Verdict, ignore: Columns) -> None:
         self.verdict = verdict
-        self.notes = table.notes
+        self.notes = intake.table.notes
         """What was done to which input column."""
-        self.seed = seed
-        self.examples = examples
-        """The known outliers' cells in the columns that are scored, or None."""
+        self.seed = intake.sample.seed
+        self.examples, self.inlier_examples = as_examples(intake.answers, intake.sample)
+        """The known outliers' and inliers' cells in the columns that are scored, or None."""
         self.ignore = ignore
-        self._X: Grid | None = table.grid
+        self._X: Grid | None = intake.table.grid
 
     @property
     def name(self) -> str:
@@ -52,17 +54,33 @@ class Recommendation:
         """The meta-features and landmarks that the selector read."""
         return self.verdict.description
 
-    def build(self, name: str | None = None, *, contamination: Any = None) -> TableDetector:
+    def build(
+        self,
+        name: str | None = None,
+        *,
+        contamination: Any = None,
+        false_alarm_rate: float | None = None,
+    ) -> TableDetector:
         """The pick, or another candidate by name, as an unfitted pyod detector for raw tables.
 
-        It also looks for rows like any known outliers. To stop that, set its `examples` to None.
+        It also learns from any known rows. To stop that, set its `examples` and `inlier_examples`
+        to None.
         """
         candidate = as_candidate(name or self.name)
         # A registered detector travels with the object, so that it unpickles anywhere.
         is_custom = any(member.recipe.kind == "custom" for member in candidate.members)
         chosen = candidate if is_custom else candidate.name
-        aim = self.verdict.looking_for
-        return TableDetector(chosen, contamination, self.seed, self.examples, self.ignore, aim)
+        return TableDetector(
+            chosen,
+            contamination,
+            self.seed,
+            self.examples,
+            self.ignore,
+            self.verdict.looking_for,
+            inlier_examples=self.inlier_examples,
+            clean=self.verdict.clean,
+            false_alarm_rate=false_alarm_rate,
+        )
 
     def explain(self) -> str:
         """Why this pick, and how far to trust it, in plain words."""
@@ -106,6 +124,8 @@ def recommend_detector(
     random_state: Seed = 0,
     *,
     looking_for: str = "anything",
+    clean: bool = False,
+    known_inliers: Any = None,
     ignore: Columns = None,
     candidates: str | Iterable[str] | None = None,
     single: bool = False,
@@ -124,22 +144,34 @@ def recommend_detector(
     random_state : seeds the row detectors. The pick and the cell judges need no seed.
     looking_for : "errors" for wrong values, "groups" for rare kinds of rows, or "anything" for
         wrong values first and rare rows after them.
+    clean : whether `X` is a history of normal rows, and the detector is for rows that come later.
+    known_inliers : rows that you know to be harmless, given as `known_outliers` are.
     ignore : columns to leave out, by name or position.
     candidates : consider only these: algorithms ("KNN"), kinds ("distance") or full names.
     single : recommend one detector, never an ensemble.
     time_budget : the estimated CPU seconds that fitting the pick on `X` may take.
     selector : your own `Selector`, or its file, in place of the one that ships.
     """
-    wishes = Wishes(looking_for, metric, candidates, single, time_budget)
-    sample = Sample(encode(X, ignore=ignore), as_seed(random_state))
-    return _recommend(sample, known_outliers, wishes, selector, ignore)
+    chooser = AutoDetector(
+        looking_for=looking_for,
+        clean=clean,
+        ignore=ignore,
+        metric=metric,
+        candidates=candidates,
+        single=single,
+        time_budget=time_budget,
+        selector=selector,
+        random_state=random_state,
+    )
+    return chooser._recommend(chooser._take_in(X, marks=Marks(known_outliers, known_inliers)))
 
 
 class AutoDetector(RawTableDetector):
     """`recommend_detector` and its pick in one pyod detector.
 
-    The parameters are `recommend_detector`'s, and `contamination`: the share of rows to flag, a
-    PyThresh object, or None to flag only on evidence. After `fit`,
+    The parameters are `recommend_detector`'s, and two that set the threshold. `contamination` is
+    the share of rows to flag, a PyThresh object, or None to flag only on evidence. With `clean`,
+    `false_alarm_rate` is the share of normal new rows to flag, and None means 1%. After `fit`,
     `recommendation_` holds the ranking and the reasons.
     """
 
@@ -148,7 +180,10 @@ class AutoDetector(RawTableDetector):
         contamination: Any = None,
         *,
         looking_for: str = "anything",
+        clean: bool = False,
+        false_alarm_rate: float | None = None,
         known_outliers: Any = None,
+        known_inliers: Any = None,
         ignore: Columns = None,
         metric: str | None = None,
         candidates: str | Iterable[str] | None = None,
@@ -159,7 +194,10 @@ class AutoDetector(RawTableDetector):
     ) -> None:
         self.contamination = contamination
         self.looking_for = looking_for
+        self.clean = clean
+        self.false_alarm_rate = false_alarm_rate
         self.known_outliers = known_outliers
+        self.known_inliers = known_inliers
         self.ignore = ignore
         self.metric = metric
         self.candidates = candidates
@@ -168,29 +206,63 @@ class AutoDetector(RawTableDetector):
         self.selector = selector
         self.random_state = random_state
 
-    def _pick(self, sample: Sample) -> tuple[Candidate, Any]:
-        refuse_shifted_positions(self.known_outliers, sample.table.grid)
-        wishes = Wishes(
-            self.looking_for, self.metric, self.candidates, self.single, self.time_budget
-        )
-        pick = _recommend(sample, self.known_outliers, wishes, self.selector, self.ignore)
-        pick._X = None  # a fitted detector should not carry its whole table around
-        self.recommendation_ = pick
-        return as_candidate(pick.name), pick.examples
+    def fit(
+        self, X: Any, y: Any = None, *, known_outliers: Any = None, known_inliers: Any = None
+    ) -> Self:
+        """Fit on any table that `recommend_detector` takes. `y` is ignored.
 
+        Known rows may be given here as boolean masks, which cross-validation splits with the table.
+        """
+        given = Marks(known_outliers, known_inliers)
+        own = Marks(self.known_outliers, self.known_inliers)
+        marks = Marks(*(a if b is None else b for a, b in zip(own, given, strict=True)))
+        intake = self._take_in(X, marks=marks)
+        n_rows = intake.parts.n_rows if intake.parts else len(intake.table)
+        for name in given.positions(n_rows):
+            raise ValueError(
+                f"fit takes {name} as a boolean mask, as a fold would shift positions."
+            )
+        if intake.parts is None:
+            self._refuse_shifted(marks.positions(n_rows), intake)
+        self._fit(intake)
+        return self
 
-def _recommend(
-    sample: Sample,
-    known_outliers: Any,
-    wishes: Wishes,
-    selector: Selector | str | Path | None,
-    ignore: Columns,
-) -> Recommendation:
-    table = sample.table
-    known = at_most(known_rows(align_known(known_outliers, table.grid), len(table)), sample.seed)
-    verdict = rank_candidates(as_selector(selector, wishes.looking_for), sample, known, wishes)
-    examples = table.take(known).grid if len(known) else None
-    return Recommendation(table, verdict, sample.seed, examples, ignore)
+    def _refuse_shifted(self, positions: dict[str, np.ndarray], intake: Intake) -> None:
+        """Parameters outlive a table, and in another one, such as a fold, they name other rows."""
+        marked = dict(getattr(self, "_marked", {}))
+        for name, rows in positions.items():
+            keys, place = row_keys(intake.table.cells[rows]).tolist(), (name, *rows.tolist())
+            is_right = index_confirms(intake.table.grid, rows)
+            if is_right is None:
+                is_right = (
+                    marked[place] == keys if place in marked else "_is_clone" not in vars(self)
+                )
+            if not is_right:
+                raise ValueError(
+                    f"{name} gives positions, but this may not be the table that they were meant "
+                    "for: its rows were dropped or reordered, or the detector was cloned, as in "
+                    f"cross-validation. Mark them with a boolean mask. {IN_FOLDS.format(name=name)}"
+                )
+            marked[place] = keys
+        self._marked = marked
+
+    def __sklearn_clone__(self) -> Self:
+        twin = super().__sklearn_clone__()
+        if self.known_outliers is not None or self.known_inliers is not None:
+            twin._is_clone, twin._marked = True, getattr(self, "_marked", {})
+        return twin
+
+    def _recommend(self, intake: Intake) -> Recommendation:
+        steering = self.metric, self.candidates, self.single, self.time_budget
+        wishes = Wishes(self.looking_for, *steering, self.clean)
+        selector = as_selector(self.selector, self.looking_for, self.clean)
+        verdict = rank_candidates(selector, intake.sample, intake.answers, wishes)
+        return Recommendation(intake, verdict, self.ignore)
+
+    def _pick(self, intake: Intake) -> Candidate:
+        self.recommendation_ = self._recommend(intake)
+        self.recommendation_._X = None  # a fitted detector should not carry its whole table around
+        return as_candidate(self.recommendation_.name)
 
 
 def format_notes(notes: tuple[Note, ...]) -> str:

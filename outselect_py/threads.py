@@ -31,8 +31,8 @@ def in_threads(
     function: Callable[[Item], Result], items: Sequence[Item], *, worthwhile: bool = True
 ) -> list[Result]:
     """Map in order, on as many threads as there are cores to spare."""
-    workers = min(len(items), MOST_THREADS, _allowed_threads())
-    if workers < 2 or not worthwhile:
+    workers = min(len(items), MOST_THREADS, _allowed_threads()) if worthwhile and items[1:] else 1
+    if workers < 2:
         return [function(item) for item in items]
     with ThreadPoolExecutor(workers, initializer=_serial_openmp) as pool:
         return list(pool.map(function, items))
@@ -47,10 +47,14 @@ def _allowed_threads() -> int:
 
 def _serial_openmp() -> AbstractContextManager[object]:
     """Unlike that of BLAS, this limit holds only for the thread that sets it."""
-    return _controller().select(user_api="openmp").limit(limits=1)
+    return _controller("openmp").limit(limits=1)
 
 
-_controller = cache(ThreadpoolController)
+@cache
+def _controller(api: str) -> ThreadpoolController:
+    return ThreadpoolController().select(user_api=api)
+
+
 _LIBRARIES = r"(pyod|sklearn|scipy|numpy|outselect_py\.detectors)\b"
 _lock = Lock()
 _limit = ExitStack()
@@ -66,7 +70,7 @@ def serial_libraries() -> Iterator[None]:
     global _users
     with _lock:  # Both are process-wide, so the last of several callers restores them.
         if not _users:
-            _limit.enter_context(_controller().select(user_api="blas").limit(limits=1))
+            _limit.enter_context(_controller("blas").limit(limits=1))
             _limit.enter_context(warnings.catch_warnings())
             warnings.filterwarnings("ignore", module=_LIBRARIES)
         _users += 1

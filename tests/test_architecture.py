@@ -8,6 +8,7 @@ import pytest
 ROOT = Path(__file__).parent.parent
 LAYERS = [
     "outselect_py.cli",
+    "outselect_py.review",
     "outselect_py.recommendation",
     "outselect_py.report",
     "outselect_py.research",

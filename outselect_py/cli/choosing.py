@@ -1,14 +1,17 @@
-"""The arguments that steer a recommendation, shared by `recommend` and `score`."""
+"""The arguments that steer a recommendation, shared by the commands that choose a detector."""
 
 import argparse
 import re
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from outselect_py.cli import inputs
 from outselect_py.cli.options import (
     add_candidates_argument,
+    add_clean_argument,
     add_looking_for_argument,
     add_register_argument,
     add_seed_argument,
@@ -22,6 +25,12 @@ if TYPE_CHECKING:
     from outselect_py.tables import Table
 
 STREAMED_ABOVE_ROWS = 1_000_000
+# With their defaults. A saved model has settled all of these.
+_SETTLED = {
+    **dict.fromkeys(("answers", "known_outliers", "known_inliers", "metric", "candidates")),
+    **dict.fromkeys(("time_budget", "selector", "detector", "contamination", "false_alarm_rate")),
+    **{"looking_for": "anything", "clean": False, "single": False, "seed": 0},
+}
 
 
 @dataclass(frozen=True)
@@ -30,7 +39,8 @@ class Subject:
 
     file: inputs.Stream
     features: "pd.DataFrame"
-    known_outliers: "np.ndarray | None"
+    known_outliers: "np.ndarray"
+    known_inliers: "np.ndarray"
 
     @cached_property
     def table(self) -> "Table":
@@ -39,10 +49,18 @@ class Subject:
         return encode(self.features)
 
 
-def add_choosing_arguments(parser: argparse.ArgumentParser) -> None:
+def add_choosing_arguments(parser: argparse.ArgumentParser, needs_answers: bool = False) -> None:
     group = parser.add_argument_group("steering the choice")
     add_looking_for_argument(
         group, "wrong values, rare kinds of rows, or the first and then the second"
+    )
+    add_clean_argument(group, "FILE is a history of normal rows, to check later rows against")
+    group.add_argument(
+        "--answers",
+        type=Path,
+        metavar="ANSWERS.csv",
+        required=needs_answers,
+        help="the file in which `outselect review` keeps your verdicts on rows of FILE",
     )
     group.add_argument(
         "--known-outliers",
@@ -50,6 +68,7 @@ def add_choosing_arguments(parser: argparse.ArgumentParser) -> None:
         help="outliers that you know: positions among the data rows, counted from 0, such as "
         "3,17,20-25; or a column that marks them with 1 or yes",
     )
+    group.add_argument("--known-inliers", metavar="ROWS", help="harmless rows, given likewise")
     group.add_argument("--metric", choices=("roc_auc", "average_precision"))
     add_candidates_argument(group, "consider only this algorithm (KNN), kind (distance) or name")
     group.add_argument("--single", action="store_true", help="one detector, never an ensemble")
@@ -59,52 +78,96 @@ def add_choosing_arguments(parser: argparse.ArgumentParser) -> None:
     add_seed_argument(group)
 
 
+def refuse_steering(args: argparse.Namespace, allowed: Collection[str] = ()) -> None:
+    for name, default in _SETTLED.items():
+        if getattr(args, name, default) != default and name not in allowed:
+            is_label = name == "answers" or name.startswith("known")
+            command = "review --model MODEL -o OUT.npz" if is_label else "fit"
+            raise ValueError(
+                f"--{name.replace('_', '-')} cannot change a saved model here. Give it to "
+                f"`outselect {command}`."
+            )
+
+
 def read_subject(args: argparse.Namespace) -> Subject:
     import numpy as np
     import pandas as pd
 
-    marks = args.known_outliers
-    is_column = marks is not None and not re.fullmatch(r"[-\d,\s]*", marks)
-    args.ignore = [*args.ignore, marks] if is_column else args.ignore
+    args.ignore = [*args.ignore, *marking_columns(args)]
     file = inputs.stream(args, STREAMED_ABOVE_ROWS, args.seed)
     if file is None:
         whole = inputs.load(args)
         file = inputs.Stream(len(whole.frame), whole, lambda: iter([whole]))
-    features = file.sample.features
-    if marks is None:
-        return Subject(file, features, None)
 
-    from outselect_py.selector.known import known_rows
+    def cells() -> Iterator["pd.DataFrame"]:
+        return (batch.frame for batch in file.batches())
 
-    if is_column:
-        given = np.concatenate([_marked(batch.frame, marks) for batch in file.batches()])
-    else:
-        given = np.array(_positions(marks, file.n_rows), dtype=int)
-    known = known_rows(given, file.n_rows)
-    if len(features) == file.n_rows:
-        return Subject(file, features, known)
+    features, (outliers, inliers) = file.sample.features, known_positions(args, cells, file.n_rows)
+    if args.answers:
+        verdicts = _verdicts(args, cells())
+        outliers, inliers = (
+            np.union1d(rows, [row for row in verdicts if verdicts[row] is kind]).astype(int)
+            for rows, kind in ((outliers, True), (inliers, False))
+        )
+    known = np.union1d(outliers, inliers)
+    if len(features) == file.n_rows or not len(known):
+        return Subject(file, features, outliers, inliers)
     # A sample would mostly miss the known rows, so they are fetched and put first.
     parts, start = [], 0
     for batch in file.batches():
         positions = np.arange(start, start := start + len(batch.features))
         parts.append(batch.features[np.isin(positions, known)])
-    rest = features[~features.index.isin(known)]
-    return Subject(file, pd.concat([*parts, rest], ignore_index=True), np.arange(len(known)))
+    features = pd.concat([*parts, features[~features.index.isin(known)]], ignore_index=True)
+    return Subject(file, features, known.searchsorted(outliers), known.searchsorted(inliers))
+
+
+def marking_columns(args: argparse.Namespace) -> list[str]:
+    given = filter(None, [args.known_outliers, args.known_inliers])
+    return [marks for marks in given if not re.fullmatch(r"[-\d,\s]*", marks)]
+
+
+def known_positions(
+    args: argparse.Namespace, cells: Callable[[], Iterator["pd.DataFrame"]], n_rows: int
+) -> tuple["np.ndarray", "np.ndarray"]:
+    """Of --known-outliers and of --known-inliers."""
+    import numpy as np
+
+    from outselect_py.detectors.marks import Marks
+
+    def given(marks: str | None, noun: str) -> "np.ndarray":
+        if marks in marking_columns(args):
+            return np.concatenate([_marked(frame, str(marks), noun) for frame in cells()])
+        return np.array(_positions(marks or "", n_rows, noun), dtype=int)
+
+    marks = Marks(given(args.known_outliers, "outlier"), given(args.known_inliers, "inlier"))
+    return marks.rows(n_rows, None)
+
+
+def _verdicts(args: argparse.Namespace, cells: Iterator["pd.DataFrame"]) -> dict[int, bool | None]:
+    from outselect_py.cli.answers import AnswersFile
+
+    if not args.answers.expanduser().is_file():
+        raise ValueError(f"There is no answers file {args.answers}. `outselect review` makes one.")
+    file = AnswersFile(args.answers, args.encoding)
+    file.verify(cells, args.file)
+    return file.verdicts
+
+
+def steering(args: argparse.Namespace) -> dict[str, Any]:
+    """The arguments that `recommend_detector` and `AutoDetector` share, but for known rows."""
+    names = "metric", "looking_for", "clean", "candidates", "single", "time_budget", "selector"
+    return {name: getattr(args, name) for name in names} | {"random_state": args.seed}
 
 
 def recommend(subject: Subject, args: argparse.Namespace) -> "Recommendation":
     from outselect_py.recommendation import recommend_detector
 
+    budget = {"time_budget": args.time_budget and args.time_budget * _sampled_share(subject)}
     return recommend_detector(
         subject.table,
         subject.known_outliers,
-        args.metric,
-        args.seed,
-        looking_for=args.looking_for,
-        candidates=args.candidates,
-        single=args.single,
-        time_budget=args.time_budget and args.time_budget * _sampled_share(subject),
-        selector=args.selector,
+        known_inliers=subject.known_inliers,
+        **steering(args) | budget,
     )
 
 
@@ -112,20 +175,20 @@ def _sampled_share(subject: Subject) -> float:
     return len(subject.features) / subject.file.n_rows
 
 
-def _positions(text: str, n_rows: int) -> list[int]:
+def _positions(text: str, n_rows: int, noun: str) -> list[int]:
     positions: list[int] = []
     for word in re.findall(r"[^,\s]+", text):
         ends = [int(end) for end in word.split("-")] if re.fullmatch(r"\d+(-\d+)?", word) else []
         if not ends or not ends[0] <= ends[-1] < n_rows:
             raise ValueError(
-                f"The known outlier {word} is not in the table. Positions run from 0 to "
+                f"The known {noun} {word} is not in the table. Positions run from 0 to "
                 f"{n_rows - 1}, whatever the ids, and a range is written 20-25."
             )
         positions += range(ends[0], ends[-1] + 1)
     return positions
 
 
-def _marked(cells: "pd.DataFrame", column: str) -> "np.ndarray":
+def _marked(cells: "pd.DataFrame", column: str, noun: str) -> "np.ndarray":
     """An empty cell means that nothing is known about the row."""
     import numpy as np
 
@@ -136,5 +199,10 @@ def _marked(cells: "pd.DataFrame", column: str) -> "np.ndarray":
     is_given = (marks.astype("string").str.strip().fillna("") != "").to_numpy(dtype=bool)
     mask = np.zeros(len(marks), dtype=bool)
     if is_given.any():
-        mask[is_given] = outlier_mask(marks[is_given])
+        # Words such as "normal" and "fraud" say what a row is, and yes or 1 that it is marked.
+        words = marks[is_given].astype("string").str.strip().str.lower()
+        is_word = ~words.isin(
+            ["1", "0", "1.0", "0.0", "y", "n", "t", "f", "yes", "no", "true", "false"]
+        )
+        mask[is_given] = outlier_mask(marks[is_given]) ^ (is_word.to_numpy() & (noun == "inlier"))
     return mask

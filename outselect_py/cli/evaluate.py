@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--corpus",
         type=Path,
         metavar="FOLDER",
-        help="the corpus that was measured: judge its anomaly tables, beside peers and with labels",
+        help="the corpus that was measured: judge its labelled tables beside peers",
     )
     parser.add_argument("--plot", type=Path, metavar="OUT.png", help="draw the comparison")
     add_running_arguments(parser)
@@ -34,11 +34,11 @@ def run(args: argparse.Namespace) -> None:
 
     if args.plot:
         check_destination(args.plot)
-    data = load_metadataset(args.data)
+    data = load_metadataset(args.data, clean=args.clean)
     folding = {"n_folds": args.folds, "random_state": args.seed, "looking_for": args.looking_for}
     if args.corpus and args.looking_for == "errors":
-        raise ValueError("--corpus compares on its anomaly tables, which hold no planted errors.")
-    peers = corpus_checks.peer_scores(args.corpus) if args.corpus else None
+        raise ValueError("--corpus compares on its labelled tables, which hold no planted errors.")
+    peers = corpus_checks.peer_scores(args.corpus, data.clean) if args.corpus else None
     found = cross_validate(data, groups=args.groups, forests=args.forests, **folding)
     found = found if peers is None else found.only(peers.index.unique("table"))
     summary = found.summary(peers)
@@ -49,9 +49,11 @@ def run(args: argparse.Namespace) -> None:
         from outselect_py.report.comparison import plot_comparison
 
         plot_comparison(summary).savefig(args.plot)
-    if args.corpus:
+    if args.corpus and not data.clean:
         runner = Runner(**running_options(args))
-        gains = corpus_checks.known_outlier_gains(found, args.corpus, runner)
+        gains = corpus_checks.known_outlier_gains(
+            found.selectors, args.corpus, runner, args.looking_for
+        )
         title = f"roc_auc with known outliers, on {len(gains)} families, and the lead of 5 known"
         _show(title, compare(gains, "5 known"))
         exact = corpus_checks.exact_feature_means(found, args.corpus, runner)

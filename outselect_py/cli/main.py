@@ -12,7 +12,7 @@ from outselect_py.cli.options import register_detectors
 # Each has `add_arguments(parser)` and `run(args)`. Heavy imports wait inside `run`, so that
 # `--help` answers at once.
 COMMANDS = (
-    *("recommend", "score", "features", "coreset", "crosscheck"),
+    *("recommend", "score", "fit", "review", "features", "coreset", "crosscheck"),
     *("performance", "measure", "train", "evaluate", "analyse"),
 )
 

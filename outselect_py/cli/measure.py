@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from outselect_py.cli.options import add_output_argument, running_options
+from outselect_py.cli.options import add_clean_argument, add_output_argument, running_options
 from outselect_py.cli.studies import add_detector_arguments, add_study_arguments, read_sources
 
 
@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="a table with the columns name and family, for tables that share their data",
     )
+    add_clean_argument(parser, "fit on half of the normal rows, and score the other rows")
     parser.epilog = "A folder with a manifest.csv is read as a corpus, and needs no --label."
 
 
@@ -43,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError(f"The output {args.output} is also an input. Choose another folder.")
     tables: Tables
     if all(map(is_corpus, args.files)):
-        tables = [task for corpus in args.files for task in corpus_tasks(corpus)]
+        tables = [task for corpus in args.files for task in corpus_tasks(corpus, args.clean)]
     elif args.label is None and args.plant is None:
         raise ValueError("Measuring needs labels. Name their column with --label, or use --plant.")
     else:
@@ -53,7 +54,7 @@ def run(args: argparse.Namespace) -> None:
             tables = [task for s in tables for task in s.error_tasks(args.plant, args.seed)]
         elif args.derive is not None:
             tables = [task for s in tables for task in s.derived_tasks(args.derive, args.seed)]
-    data = build_metadataset(tables, args.candidates, **running_options(args))
+    data = build_metadataset(tables, args.candidates, clean=args.clean, **running_options(args))
     data.save(args.output)
     print(f"Wrote {data} to {args.output}")
 

@@ -27,6 +27,10 @@ def add_looking_for_argument(parser: Arguments, what: str) -> None:
     )
 
 
+def add_clean_argument(parser: Arguments, what: str) -> None:
+    parser.add_argument("--clean", action="store_true", help=what)
+
+
 def add_candidates_argument(parser: Arguments, what: str) -> None:
     parser.add_argument(
         "--candidates",

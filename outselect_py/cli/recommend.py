@@ -34,6 +34,7 @@ def run(args: argparse.Namespace) -> None:
         result = {
             "name": recommendation.name,
             "looking_for": args.looking_for,
+            "clean": args.clean,
             "metric": recommendation.verdict.metric,
             "ranking": ranking.rename_axis("name").reset_index().to_dict("records"),
             "explanation": recommendation.explain(),
@@ -45,6 +46,9 @@ def run(args: argparse.Namespace) -> None:
     print(f"\n{'gain':>6}  {'90% interval':<14}  {'CPU s':>6}  candidate")
     for name, gain, low, high, seconds, *_ in ranking.head(SHOWN).itertuples():
         print(f"{gain:+.3f}  {low:+.2f} to {high:+.2f}  {seconds:6.2f}  {name}")
-    print(
-        "\nTo score the rows with it, run `outselect score` with the same arguments and -o OUT.csv"
+    aim, command, suffix = (
+        ("save it for new rows", "fit", "npz")
+        if args.clean
+        else ("score the rows with it", "score", "csv")
     )
+    print(f"\nTo {aim}, run `outselect {command}` with the same arguments and -o OUT.{suffix}")

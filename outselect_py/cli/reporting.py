@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 def check_report(args: argparse.Namespace) -> None:
     from outselect_py.report import check_page_path
 
-    check_page_path(args.report, filter(None, [args.file, args.selector]))
+    check_page_path(args.report, filter(None, [args.file, args.selector, args.answers]))
 
 
 def write_report(
@@ -27,14 +27,19 @@ def write_report(
     # Unlike `subject.features`, these rows keep their positions in the file.
     cells, features, _ = subject.file.sample
     left_out = cells.set_axis(column_names(cells), axis=1).drop(columns=features.columns)
-    examples, batches = recommendation.examples, (b.features for b in subject.file.batches())
+
+    def located(examples: object) -> list[int] | None:
+        batches = (batch.features for batch in subject.file.batches())
+        return None if examples is None else locate_rows(examples, batches)
+
     origin = Origin(
         file=str(args.file.expanduser()),
         read_options=reading_options(args),
         left_out=left_out,
         saved_index=cells.attrs.get(SAVED_INDEX, []),
         n_rows=subject.file.n_rows,
-        known_rows=None if examples is None else locate_rows(examples, batches),
+        known_rows=located(recommendation.examples),
+        harmless_rows=located(recommendation.inlier_examples),
         arguments=_score_arguments(args),
     )
     page = render_report(recommendation.verdict, features, recommendation.build(), origin=origin)
@@ -47,6 +52,8 @@ def _score_arguments(args: argparse.Namespace) -> list[str]:
     pairs = [
         ("label", args.label),
         ("known-outliers", args.known_outliers),
+        ("known-inliers", args.known_inliers),
+        ("answers", args.answers),
         *(("ignore", name) for name in args.ignore),
         *(("register", path) for path in args.register),
         *((key.replace("_", "-"), value) for key, value in options.items()),

@@ -2,11 +2,14 @@
 
 import argparse
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from outselect_py.cli.choosing import add_choosing_arguments, read_subject, recommend
-from outselect_py.cli.inputs import Loaded, Stream, add_table_arguments
+from outselect_py.cli import fit
+from outselect_py.cli.choosing import add_choosing_arguments, refuse_steering
+from outselect_py.cli.inputs import Loaded, add_table_arguments, reading_options
 from outselect_py.cli.options import add_output_argument
 
 if TYPE_CHECKING:
@@ -15,62 +18,103 @@ if TYPE_CHECKING:
 
     from outselect_py.detectors import TableDetector
 
+Batches = Callable[[], Iterator[Loaded]]
+
+STATUS = {"flags": 3, "change": 4}
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_table_arguments(parser)
     add_output_argument(parser, "the file to write: .csv, .tsv, .parquet or .rds")
+    parser.add_argument("--model", type=Path, help="score with this saved detector, and fit none")
     parser.add_argument(
-        "--contamination",
-        type=float,
-        metavar="SHARE",
-        help="the share of rows to flag, such as 0.02 (default: those with evidence against them)",
+        "--fail-on",
+        choices=STATUS,
+        action="append",
+        default=[],
+        help="after writing, exit with 3 if any row is flagged, or with 4 if the batch has changed "
+        "since --model was fitted; may be repeated",
     )
-    parser.add_argument("--detector", metavar="NAME", help="use this candidate, not the pick")
     parser.add_argument(
         "--explain", action="store_true", help="name each flagged row's unusual cells, and say why"
     )
+    fit.add_threshold_arguments(parser)
+    fit.add_detector_argument(parser)
     add_choosing_arguments(parser)
 
 
-def run(args: argparse.Namespace) -> None:
-    import numpy as np
-
-    from outselect_py.detectors.threshold import check_contamination, given_threshold
-    from outselect_py.recommendation import format_notes
+def run(args: argparse.Namespace) -> int:
+    from outselect_py.detectors.threshold import given_threshold
     from outselect_py.tables import check_output, write_batches
 
-    check_output(args.output, inputs=[args.file])
-    check_contamination(args.contamination)
-    subject = read_subject(args)
-    detector = recommend(subject, args).build(args.detector, contamination=args.contamination)
-    detector.fit(subject.table)
-    file, is_whole = subject.file, len(subject.file.sample.frame) == subject.file.n_rows
-    if is_whole:
-        scores = detector.decision_scores_
-    else:
-        batches = _with_progress(file, "scoring")
-        scores = np.concatenate([detector.decision_function(b.features) for b in batches])
+    inputs = list(filter(None, [args.file, args.answers, args.model]))
+    check_output(args.output, inputs=inputs)
+    detector, batches, scores, changes = (_with_model if args.model else _with_fit)(args)
     threshold, method = detector.threshold_, detector.threshold_method_
     if args.contamination is not None:
         threshold, method = given_threshold(scores, args.contamination)
 
-    batches = file.batches() if is_whole else _with_progress(file, "writing")
-    frames = _scored_frames(batches, scores, threshold, detector, args)
-    write_batches(frames, args.output, inputs=[args.file])
-    print(f"Detector: {detector.name_}")
-    if detector.notes_:
-        print(f"Input:\n{format_notes(detector.notes_)}")
-    print(f"Flagged {(scores > threshold).sum():,} of {len(scores):,} rows. Threshold: {method}.")
-    for sentence in detector.groups_:
+    frames = _scored_frames(batches(), scores, threshold, detector, args)
+    write_batches(frames, args.output, inputs=inputs)
+    fit.describe(detector)
+    n_flagged = int((scores > threshold).sum())
+    print(f"Flagged {n_flagged:,} of {len(scores):,} rows. Threshold: {method}.")
+    for sentence in () if args.model else detector.groups_:
         print(sentence)
+    if changes:
+        print("The batch has changed:", *(f"  - {reason}." for reason in changes), sep="\n")
     print(f"Wrote {args.output}")
+    happened = {"flags": n_flagged, "change": changes}
+    return max((STATUS[event] for event in args.fail_on if happened[event]), default=0)
 
 
-def _with_progress(file: Stream, activity: str) -> Iterator[Loaded]:
+def _with_fit(args: argparse.Namespace) -> tuple["TableDetector", Batches, "np.ndarray", list[str]]:
+    import numpy as np
+
+    if "change" in args.fail_on:
+        raise ValueError("--fail-on change compares FILE with a fitted table, so it needs --model.")
+    subject, detector = fit.fitted(args)
+    file = subject.file
+    if len(file.sample.frame) == file.n_rows:
+        return detector, file.batches, detector.decision_scores_, []
+    batches = _with_progress(file.batches(), "scoring", file.n_rows)
+    scores = np.concatenate([detector.decision_function(batch.features) for batch in batches])
+    return detector, lambda: _with_progress(file.batches(), "writing", file.n_rows), scores, []
+
+
+def _with_model(
+    args: argparse.Namespace,
+) -> tuple["TableDetector", Batches, "np.ndarray", list[str]]:
+    from outselect_py.detectors import load_detector
+    from outselect_py.tables import read_batches
+    from outselect_py.tables.options import ReadOptions
+    from outselect_py.tables.parts import FileParts
+    from outselect_py.tables.typed_frames import with_kinds
+
+    refuse_steering(args)
+    detector, options = load_detector(args.model), reading_options(args)
+    first, *more = islice(read_batches(args.file, **options), 2)
+    kinds = detector._fitted.encoder.spellings(first, ReadOptions(**options))
+
+    def batches(activity: str, n_rows: int | None = None) -> Iterator[Loaded]:
+        # Typing the columns again only to write the cells as they were would be wasted.
+        is_typed = activity == "scoring" or args.explain
+        frames = read_batches(args.file, **options) if more else iter([first])
+        loaded = (Loaded(f, with_kinds(f, kinds) if is_typed else f, None) for f in frames)
+        return _with_progress(loaded, activity, n_rows) if more else loaded
+
+    parts = FileParts(0, lambda: (batch.features for batch in batches("scoring")))
+    scores, changes = detector._compare(parts)
+    return detector, lambda: batches("writing", len(scores)), scores, [c.reason for c in changes]
+
+
+def _with_progress(
+    batches: Iterator[Loaded], activity: str, n_rows: int | None
+) -> Iterator[Loaded]:
     from tqdm import tqdm
 
-    with tqdm(desc=activity, total=file.n_rows, unit="row", unit_scale=True, mininterval=1) as bar:
-        for batch in file.batches():
+    with tqdm(desc=activity, total=n_rows, unit="row", unit_scale=True, mininterval=1) as bar:
+        for batch in batches:
             yield batch
             bar.update(len(batch.frame))
 
@@ -99,6 +143,8 @@ def _scored_frames(
                 "flag": is_flagged.astype(np.int8),
             }
         )
+        if detector.clean:
+            added["p_value"] = detector._fitted.p_values(part)  # type: ignore[attr-defined]
         if args.explain:
             added = added.join(_explained(detector, batch.features, np.flatnonzero(is_flagged)))
         cells = batch.frame.reset_index(drop=True)

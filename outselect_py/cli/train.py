@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from outselect_py.cli.options import (
+    add_clean_argument,
     add_looking_for_argument,
     add_output_argument,
     add_register_argument,
@@ -17,6 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_seed_argument(parser)
     parser.add_argument(
         "--judges", action="store_true", help="FOLDER is a corpus: train the cell judges' weights"
+    )
+    parser.add_argument(
+        "--guide", action="store_true", help="FOLDER is a corpus: train the weights for answers"
     )
 
 
@@ -34,22 +38,30 @@ def add_training_arguments(parser: argparse.ArgumentParser) -> None:
         help="the feature groups to learn from, such as landmarks,kde (default: those that help)",
     )
     add_looking_for_argument(parser, "learn from the tasks with planted errors, the others, or all")
+    add_clean_argument(parser, "learn from clean histories, as `measure --clean` gives them")
     add_register_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
+    from outselect_py.detectors.network import save_networks
     from outselect_py.research import load_metadataset, train_selector
     from outselect_py.tables import check_destination
 
     check_destination(args.output, inputs=args.data.glob("*.parquet") if args.data else ())
     if args.judges:
-        from outselect_py.detectors.cells.network import save_networks
         from outselect_py.research.judges import gather_lessons, train_judges
 
         save_networks(train_judges(gather_lessons(args.data or Path())), args.output)
         print(f"Wrote the judges' weights to {args.output}")
         return
-    data = load_metadataset(args.data)
+    if args.guide:
+        from outselect_py.research.reviews import gather_reviews, train_guide
+
+        lessons = gather_reviews(args.data or Path())
+        save_networks({"Guide": train_guide(lessons.values())}, args.output)
+        print(f"Wrote the guide's weights to {args.output}")
+        return
+    data = load_metadataset(args.data, clean=args.clean)
     selector = train_selector(
         data, looking_for=args.looking_for, groups=args.groups, random_state=args.seed
     )

@@ -84,6 +84,23 @@ JURIES = [
 ]
 
 
+# With a clean history nothing needs trimming, and narrow neighbourhoods beat wide ones.
+CLEAN_MEMBERS = [
+    BASELINE,
+    *(f"Nearest on {scaling}" for scaling in ("normal", "decorrelated", "minmax")),
+    *(f"Sparsity on {scaling}" for scaling in ("whitened", "decorrelated")),
+    "Rarity on standard",
+    *(f"{judge} on {CELLS}" for judge in ("Gaps", "Trees", "Jury")),
+]
+_CLEAN_ROLES = (
+    ("Jury on cells", "Trees on cells", ""),
+    ("Nearest on normal", "Nearest on decorrelated", "Nearest on normal + Nearest on minmax"),
+    ("Sparsity on whitened", "Sparsity on decorrelated", ""),
+    ("Rarity on standard", ""),
+)
+CLEAN_TEAMS = [" + ".join(filter(None, team)) for team in product(*_CLEAN_ROLES)]
+
+
 @dataclass(frozen=True)
 class Member:
     """One detector on one scaling."""
@@ -144,10 +161,13 @@ def members_of(candidates: Iterable[str | Candidate]) -> list[Member]:
     return list(dict.fromkeys(m for name in candidates for m in as_candidate(name).members))
 
 
-def candidate_names(*, ensembles: bool = True) -> list[str]:
+def candidate_names(*, ensembles: bool = True, clean: bool = False) -> list[str]:
     """Every candidate that is measured by default, registered ones included."""
     names = [f"{name} on {on}" for name, scalings in MEASURED_ON.items() for on in scalings.split()]
     teams = [*(" + ".join(team) for team in product(*ROLES.values())), *TEAMS, *MIXES, *JURIES]
+    if clean:
+        names = CLEAN_MEMBERS + [name for name in names if _member(name).recipe.kind == "custom"]
+        teams = [team for team in CLEAN_TEAMS if not is_single(team)]
     return names + teams if ensembles else names
 
 

@@ -1,45 +1,42 @@
 """The pyod detector that users get: raw table in, one finite score per row out."""
 
 import copy
+import warnings
 from abc import abstractmethod
-from typing import Any, Self
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial, reduce
+from operator import add
+from pathlib import Path
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 from pyod.models.base import BaseDetector
-from scipy.special import expit
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from outselect_py.detectors import findings
 from outselect_py.detectors.candidates import Candidate, as_candidate
-from outselect_py.detectors.ensemble import Ensemble, Scores
-from outselect_py.detectors.faults import Faults
-from outselect_py.detectors.findings import (
-    Finding,
-    Suspect,
-    as_finding,
-    distant_cells,
-    faulty_cells,
-    judged_cells,
-)
-from outselect_py.detectors.normal_rows import GROUP_SHARE, NormalRows
-from outselect_py.detectors.sample import Sample, Seed, as_seed
-from outselect_py.detectors.threshold import (
-    CELL_OR_ROW_THRESHOLD,
-    CELL_THRESHOLD,
-    EAGER,
-    NEAR_MISS,
-    STRICT,
-    Threshold,
-    check_contamination,
-    check_looking_for,
-    fence,
-    given_threshold,
-)
-from outselect_py.tables import Table, encode
+from outselect_py.detectors.changes import BatchChangedWarning, Change, Comparison, Tally
+from outselect_py.detectors.findings import Finding, Suspect
+from outselect_py.detectors.guide.space import Scores
+from outselect_py.detectors.history import rows_to_hold_out
+from outselect_py.detectors.intake import Intake, take_in
+from outselect_py.detectors.model import Model
+from outselect_py.detectors.sample import Seed, as_seed
+from outselect_py.detectors.survey import Survey
+from outselect_py.detectors.threshold import check_looking_for, check_rates, given_threshold
+from outselect_py.detectors.watch import DEFAULT_RATE, Watch
+from outselect_py.tables import Note, Table
 from outselect_py.tables.frames import Columns
-from outselect_py.threads import serial_libraries
+from outselect_py.tables.parts import Parts, as_parts
+from outselect_py.tables.table import FEW_ROWS
+
+Result = TypeVar("Result")
+
+_LAZY = ("decision_scores_", "labels_", "contamination_", "_comparison")
 
 
 class RawTableDetector(BaseDetector):
@@ -51,6 +48,7 @@ class RawTableDetector(BaseDetector):
     labels_ : 1 for a row whose score is above `threshold_`, else 0.
     threshold_method_ : how the threshold was set, in words.
     contamination_ : the share of fitted rows that are flagged.
+    false_alarm_rate_ : with `clean=True`, the rate that the threshold keeps to.
     name_ : the candidate that was fitted.
     detectors_ : its fitted pyod detectors.
     groups_ : a sentence on each dense group of unusual rows.
@@ -58,9 +56,12 @@ class RawTableDetector(BaseDetector):
     """
 
     contamination: Any
+    clean: bool
+    false_alarm_rate: float | None
     looking_for: str
     ignore: Columns
     random_state: Seed
+    _unscored: Callable[[], np.ndarray]
 
     # pyod's versions of these rewrite the global warning filters, and cannot be called on a class.
     get_params = BaseEstimator.get_params
@@ -68,79 +69,124 @@ class RawTableDetector(BaseDetector):
     _get_param_names = BaseEstimator.__dict__["_get_param_names"]
 
     @abstractmethod
-    def _pick(self, sample: Sample) -> tuple[Candidate, Any]:
-        """The candidate to fit, and the rows of any known outliers."""
+    def _pick(self, intake: Intake) -> Candidate: ...
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit on any table that `recommend_detector` takes. `y` is ignored."""
-        check_contamination(self.contamination)
+    def _take_in(self, X: Any, **labels: Any) -> Intake:
+        check_rates(self.contamination, self.false_alarm_rate, self.clean)
         check_looking_for(self.looking_for)
-        table = encode(X, ignore=self.ignore)
-        sample = Sample(table, as_seed(self.random_state))
-        candidate, examples = self._pick(sample)
-        examples = None if examples is None else sample.view(table.encoder.read(examples))
-        self._ensemble = ensemble = Ensemble(candidate, sample, examples)
-        found = ensemble.calibrate(sample)
-        self._faults, self._normal_rows = Faults(table), NormalRows(sample, found.of_rows)
-        is_eager = self.looking_for == "groups" or examples is not None
-        self._evidence = _evidence_needed(
-            ensemble, fence(found.total, EAGER if is_eager else STRICT)
-        )
-        # A known outlier in a dense group shows that the group is wanted too.
-        self._flags_groups = self.looking_for == "groups" or (
-            examples is not None and self._normal_rows.in_a_group(examples, np.inf).any()
-        )
-        is_high = found.total > self._evidence.value
-        self._spares_groups = examples is None and is_high.mean() > GROUP_SHARE / 4
-        self.decision_scores_ = scores = self._settle(found, table)
-        is_given = self.contamination is not None
-        threshold = given_threshold(scores, self.contamination) if is_given else self._evidence
-        self.threshold_, self.threshold_method_ = threshold
-        self.labels_ = (scores > self.threshold_).astype(int)
-        self.contamination_ = float(self.labels_.mean())
-        self.name_, self.notes_, self._encoder = candidate.name, table.notes, table.encoder
-        self.detectors_ = [*ensemble.judges, *(member.detector for member in ensemble.members)]
+        n_held = rows_to_hold_out(self.false_alarm_rate or DEFAULT_RATE) if self.clean else None
+        return take_in(X, self.ignore, as_seed(self.random_state), n_held, **labels)
+
+    def _fit(self, intake: Intake) -> Scores | None:
+        """Returns the scores of `intake.table` before any answers, if fitting needed them."""
+        candidate, table, found = self._pick(intake), intake.table, None
+        model: Model
+        if intake.history:
+            model = Watch(candidate, intake.history(), self.false_alarm_rate)
+        else:
+            model = Survey()
+            found = model.fit(candidate, intake.sample, self.looking_for)
+        members = (member.detector for member in model.ensemble.members)
+        self.detectors_ = [*model.ensemble.judges, *members]
+        self.name_, self.notes_ = candidate.name, table.notes
+        self._adopt(model.learn(intake.answers), table, found, intake.parts)
+        return found
+
+    def _adopt(
+        self, model: Model, table: Table, found: Scores | None, parts: Parts | None = None
+    ) -> None:
+        """Take a fitted model. `table` is scored now if it is `found`, and otherwise if asked."""
+        for name in (*_LAZY, "feature_names_in_", "false_alarm_rate_", "_unscored"):
+            self.__dict__.pop(name, None)
+        scores = None if found is None else model.score(table, found)
+        if self.contamination is not None and scores is not None:
+            model = copy.copy(model)
+            model.threshold = given_threshold(scores, self.contamination)
+        if parts is not None:
+            self._unscored = partial(_by_part, model, parts, model.score, np.concatenate)
+        elif scores is None:  # The cells may be the caller's own array.
+            self._unscored = partial(model.score, replace(table, cells=table.cells.copy()))
+        else:
+            self.decision_scores_ = scores
+        self._model, (self.threshold_, self.threshold_method_) = model, model.threshold
+        if isinstance(model, Watch):
+            self.false_alarm_rate_, scores = model.rate, model.calibration
+        assert scores is not None
+        self._alarm_rate = max(float((scores > self.threshold_).mean()), 1 / len(scores))
         self._classes, self._mu, self._sigma = 2, scores.mean(), scores.std()  # for predict_proba
-        self.n_features_in_ = len(table.encoder.names)
-        if table.encoder.has_names:
-            self.feature_names_in_ = np.array(table.encoder.names, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
-        return self
+        self.n_features_in_ = len(model.encoder.names)
+        if model.encoder.has_names:
+            self.feature_names_in_ = np.array(model.encoder.names, dtype=object)
 
-    def decision_function(self, X: Any) -> np.ndarray:
-        """Score one row or many. Higher is more abnormal, and no row affects another's score."""
-        check_is_fitted(self, "decision_scores_")
-        table = self._encoder.read(X)
-        return self._settle(self._ensemble.score(table), table)
+    @cached_property
+    def decision_scores_(self) -> np.ndarray:
+        check_is_fitted(self, "_model")
+        scores = self._unscored()
+        del self._unscored
+        return scores
 
-    def _settle(self, found: Scores, table: Table) -> np.ndarray:
-        """Put faulty rows above the threshold, and dense groups on the side that was asked for."""
-        scores, cut, ensemble = found.total, self._evidence.value, self._ensemble
-        if self._flags_groups:
-            is_moved = scores <= cut
-        else:  # Groups are slow to find, so they are sought only if a row depends on it.
-            is_moved = (scores > cut) & ~np.asarray(found.has_wrong_cell) & self._spares_groups
-        if is_moved.any():
-            is_moved &= self._normal_rows.in_a_group(ensemble.view(table), found.of_rows)
-            # Members keep their order, within one point of the threshold.
-            near = cut + expit((scores - cut) / 10) - (not self._flags_groups)
-            scores = np.where(is_moved, near, scores)
-        return self._faults.lift(scores, table, cut)
+    @cached_property
+    def labels_(self) -> np.ndarray:
+        return (self.decision_scores_ > self.threshold_).astype(int)
 
-    def predict(self, X: Any, return_confidence: bool = False) -> Any:
-        """1 for an outlier and 0 for any other row."""
-        labels = (self.decision_function(X) > self.threshold_).astype(int)
-        return (labels, self.predict_confidence(X)) if return_confidence else labels
-
-    def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:
-        return self.fit(X).labels_
+    @cached_property
+    def contamination_(self) -> float:
+        return float(self.labels_.mean())
 
     @property
     def groups_(self) -> list[str]:
         """A sentence on each dense group of unusual rows that holds at least 5% and 30 rows."""
-        check_is_fitted(self, "decision_scores_")
-        return [group.description for group in self._normal_rows.groups]
+        return [group.description for group in self._fitted.normal_rows.groups]
+
+    @property
+    def _fitted(self) -> Model:
+        if "_model" not in vars(self):
+            check_is_fitted(self, "_model")
+        return self._model
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Score one row or many. Higher is more abnormal, and no row affects another's score."""
+        return _by_part(self._fitted, X, self._fitted.score, np.concatenate)
+
+    def predict(self, X: Any, return_confidence: bool = False) -> Any:
+        """1 for an outlier and 0 for any other row. It warns if the batch has changed."""
+        model, source = self._fitted, as_parts(X) or self._fitted.encoder.read(X)
+        if isinstance(source, Table) and len(source) <= FEW_ROWS:
+            scores = model.score(source)
+        else:
+            scores, changes = self._compare(source)
+            if reasons := [c.reason for c in changes if self.clean or c.change != "new levels"]:
+                more = f" And {len(reasons) - 5} more: see changes(X)." * (len(reasons) > 5)
+                message = f"The batch has changed. {'. '.join(reasons[:5])}.{more}"
+                warnings.warn(message, BatchChangedWarning, stacklevel=2)
+        labels = (scores > self.threshold_).astype(int)
+        return (labels, self.predict_confidence(X)) if return_confidence else labels
+
+    def fit_predict(self, X: Any, y: Any = None, **labels: Any) -> np.ndarray:
+        return self.fit(X, **labels).labels_
+
+    def p_values(self, X: Any) -> np.ndarray:
+        """The share of normal rows that score at least as high. It needs `clean=True`."""
+        if not isinstance(model := self._fitted, Watch):
+            raise ValueError("p-values need rows that are known to be normal. Use clean=True.")
+        return model.p_values(self.decision_function(X))
+
+    def changes(self, X: Any) -> pd.DataFrame:
+        """How the batch `X` as a whole differs from the fitted rows. Empty if it does not.
+
+        The columns are `column`, `change` (alarms, emptied, unreadable, shifted or new levels),
+        and `reason`, a sentence.
+        """
+        return pd.DataFrame(self._compare(X)[1], columns=Change._fields)
+
+    @cached_property
+    def _comparison(self) -> Comparison:
+        return Comparison(self._fitted, getattr(self, "false_alarm_rate_", self._alarm_rate))
+
+    def _compare(self, X: Any) -> tuple[np.ndarray, list[Change]]:
+        work = partial(_scores_and_tally, self._comparison)
+        scores, tally = _by_part(self._fitted, X, work, _joined_tallies)
+        return scores, self._comparison.changes(tally)
 
     def findings(self, X: Any, top: int = 3) -> pd.DataFrame:
         """Up to `top` cells of each flagged row of `X`, the highest-scoring row first.
@@ -148,51 +194,46 @@ class RawTableDetector(BaseDetector):
         The columns are `row` (its position, counted from 0), `column`, `value`, `expected`, and
         `reason`, a sentence such as "z is 0; similar rows have 3.9 to 4.2".
         """
-        check_is_fitted(self, "decision_scores_")
-        table = self._encoder.read(X)
-        scores = self.decision_function(table)
-        rows = np.flatnonzero(scores > self.threshold_)
-        rows = rows[np.argsort(-scores[rows], kind="stable")]
-        found = [
-            finding._replace(row=int(row))
-            for row, cells in zip(rows, self.explain_rows(table.take(rows), top), strict=True)
-            for finding in cells
-        ]
-        return pd.DataFrame(found, columns=Finding._fields, dtype=object).astype({"row": int})
+        model, parts = self._fitted, as_parts(X)
+        work = partial(findings.of_flagged_rows, model, top, parts is not None)
+        found = _by_part(model, parts or X, work, _chained)
+        found.sort(key=lambda pair: -pair[0])
+        frame = pd.DataFrame([pair[1] for pair in found], columns=Finding._fields, dtype=object)
+        return frame.astype({"row": int})
 
     def explain_rows(self, X: Any, top: int = 3) -> list[list[Finding]]:
         """The findings of each row of `X`, flagged or not."""
-        check_is_fitted(self, "decision_scores_")
-        table = self._encoder.read(X)
-        named = enumerate(self.suspects(table, top))
-        return [[as_finding(table, row, cell) for cell in cells] for row, cells in named]
+        return findings.of_rows(self._fitted, self._fitted.encoder.read(X), top)
 
     def unusual_columns(self, X: Any, top: int = 3) -> list[list[str]]:
         """For each row of `X`, flagged or not, the columns that `findings` would name."""
-        named = self.suspects(X, top)
-        return [[self._encoder.columns[cell.column].name for cell in cells] for cells in named]
+        columns = self._fitted.encoder.columns
+        return [[columns[cell.column].name for cell in cells] for cells in self.suspects(X, top)]
 
     def suspects(self, X: Any, top: int = 3) -> list[list[Suspect]]:
         """For each row, the cells behind its score, and the rows that they were compared with."""
-        check_is_fitted(self, "decision_scores_")
-        table, ensemble = self._encoder.read(X), self._ensemble
-        with serial_libraries():
-            faulty = faulty_cells(self._faults, table, self._normal_rows)
-            others = distant_cells(self._normal_rows, ensemble.view(table), top)
-            by_judge = list(judged_cells(ensemble.judges[0], table, top)) if ensemble.judges else []
-        is_odd = ensemble.score(table).total > self._evidence.value
-        for row, (score, cells) in enumerate(by_judge):
-            # A judge that found next to nothing would only name noise.
-            if score > NEAR_MISS or not ensemble.members:
-                others[row] = cells
-        named = []
-        for row, cells in enumerate(faulty):
-            # A row that only a fault has raised has nothing else to answer for.
-            cells = cells + others[row] if is_odd[row] or not cells else cells
-            cells.sort(key=lambda cell: bool(cell.fault and cell.fault.kind == "gap"))
-            first = {cell.column: cell for cell in reversed(cells)}
-            named.append([first[c] for c in dict.fromkeys(cell.column for cell in cells)][:top])
-        return named
+        return findings.suspects(self._fitted, self._fitted.encoder.read(X), top)
+
+    def save(self, path: str | Path) -> None:
+        """Write the fitted detector as plain arrays, without pickle. `load_detector` reads it."""
+        from outselect_py.detectors.saving import write_detector
+
+        model = self._fitted
+        for member in as_candidate(getattr(self, "candidate", self.name_)).members:
+            if member.recipe.kind == "custom" or not member.recipe.scores_new_rows:
+                raise ValueError(
+                    f"{member.recipe.name} cannot be saved: that works for the built-in detectors "
+                    "that score new rows. Use joblib for a detector of your own."
+                )
+        contents = {
+            "model": model,
+            "name": self.name_,
+            "looking_for": self.looking_for,
+            "alarm_rate": self._alarm_rate,
+            # The other notes may quote cells and titles.
+            "notes": tuple(note for note in self.notes_ if _is_left_out(note)),
+        }
+        write_detector(Path(path).expanduser(), contents)
 
     def predict_confidence(self, X: Any) -> np.ndarray:
         return BaseDetector.predict_confidence(self._with_rate(), X)
@@ -205,10 +246,20 @@ class RawTableDetector(BaseDetector):
 
     def _with_rate(self) -> Self:
         """pyod's confidence methods read the rate from `contamination`, which may be None here."""
-        check_is_fitted(self, "decision_scores_")
+        rate = max(self.contamination_, 1.5 / len(self.labels_))
         twin = copy.copy(self)
-        twin.contamination = max(self.contamination_, 1.5 / len(self.labels_))
+        twin.contamination = rate
         return twin
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        if "_unscored" in vars(self):  # It holds the user's table.
+            _ = self.decision_scores_
+        return super().__getstate__()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -217,12 +268,30 @@ class RawTableDetector(BaseDetector):
         return tags
 
 
-def _evidence_needed(ensemble: Ensemble, row_fence: Threshold) -> Threshold:
-    if not ensemble.judges:
-        return row_fence
-    if ensemble.n_examples:  # rows like the known ones need no wrong cell
-        return min(CELL_THRESHOLD, row_fence)
-    return CELL_OR_ROW_THRESHOLD if ensemble.row_fence < np.inf else CELL_THRESHOLD
+def _by_part(
+    model: Model, X: Any, work: Callable[[Table], Result], merge: Callable[[list[Result]], Result]
+) -> Result:
+    if (parts := as_parts(X)) is None:
+        return work(model.encoder.read(X))
+    return parts.reduce(lambda part: work(model.encoder.read(part)), merge)
+
+
+def _scores_and_tally(comparison: Comparison, table: Table) -> tuple[np.ndarray, Tally]:
+    scores = comparison.model.score(table)
+    return scores, comparison.tally(table, scores > comparison.model.threshold.value)
+
+
+def _joined_tallies(parts: list[tuple[np.ndarray, Tally]]) -> tuple[np.ndarray, Tally]:
+    scores, tallies = zip(*parts, strict=True)
+    return np.concatenate(scores), reduce(add, tallies)
+
+
+def _chained(parts: list[list[Result]]) -> list[Result]:
+    return [item for part in parts for item in part]
+
+
+def _is_left_out(note: Note) -> bool:
+    return note.treatment.startswith("left out")
 
 
 class TableDetector(RawTableDetector):
@@ -236,6 +305,9 @@ class TableDetector(RawTableDetector):
     examples : rows that are known outliers, with the table's columns. Rows like them score higher.
     ignore : columns to leave out, by name or position.
     looking_for : with "groups", the rows of a dense group are flagged too.
+    inlier_examples : rows that are known to be harmless. Rows like them score lower.
+    clean : whether the fitted table is a history of normal rows, to check new rows against.
+    false_alarm_rate : with `clean`, the share of normal new rows to flag. None means 1%.
     """
 
     def __init__(
@@ -246,6 +318,10 @@ class TableDetector(RawTableDetector):
         examples: Any = None,
         ignore: Columns = None,
         looking_for: str = "anything",
+        *,
+        inlier_examples: Any = None,
+        clean: bool = False,
+        false_alarm_rate: float | None = None,
     ) -> None:
         self.candidate = candidate
         self.contamination = contamination
@@ -253,13 +329,44 @@ class TableDetector(RawTableDetector):
         self.examples = examples
         self.ignore = ignore
         self.looking_for = looking_for
+        self.inlier_examples = inlier_examples
+        self.clean = clean
+        self.false_alarm_rate = false_alarm_rate
 
-    def _pick(self, sample: Sample) -> tuple[Candidate, Any]:
-        return as_candidate(self.candidate), self.examples
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit on any table that `recommend_detector` takes. `y` is ignored."""
+        self._fit(self._take_in(X, examples=(self.examples, self.inlier_examples)))
+        return self
+
+    def _pick(self, intake: Intake) -> Candidate:
+        return as_candidate(self.candidate)
 
     def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        if self.examples is None or not hasattr(self, "_encoder"):
-            return state
-        examples = self._encoder.read(self.examples)  # a file must not hold their identifiers
-        return state | {"examples": examples.take(np.arange(len(examples))).grid}
+        state = dict(super().__getstate__())
+        for name in ("examples", "inlier_examples") if "_model" in state else ():
+            if (given := state[name]) is not None:  # a file must not hold their identifiers
+                rows = self._model.encoder.read(given)
+                state[name] = rows.take(np.arange(len(rows))).grid
+                state[name].attrs = getattr(given, "attrs", {})
+        return state
+
+
+def load_detector(path: str | Path) -> TableDetector:
+    """Read what a detector's `save` wrote. Nothing in the file is executed.
+
+    Its `decision_scores_` are those of a sample of the fitted rows, and it has no `detectors_`.
+    """
+    from outselect_py.detectors.saving import read_detector
+
+    saved = read_detector(Path(path).expanduser())
+    model, is_clean = saved["model"], isinstance(saved["model"], Watch)
+    detector = TableDetector(
+        saved["name"],
+        looking_for=saved["looking_for"],
+        clean=is_clean,
+        false_alarm_rate=model.rate if is_clean else None,
+    )
+    detector.name_, detector.notes_ = saved["name"], saved["notes"]
+    detector._adopt(model, model.background, model.background_scores)
+    detector._alarm_rate = saved["alarm_rate"]
+    return detector

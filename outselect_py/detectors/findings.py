@@ -4,14 +4,16 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from outselect_py.detectors.cells.judge import CellJudge
 from outselect_py.detectors.faults import Fault, Faults
+from outselect_py.detectors.model import Model
 from outselect_py.detectors.normal_rows import NormalRows
-from outselect_py.detectors.threshold import odds_as_scores
+from outselect_py.detectors.threshold import NEAR_MISS, odds_as_scores
 from outselect_py.detectors.wording import USUAL, spell, usual_cells
 from outselect_py.tables import Table
-from outselect_py.threads import blocks
+from outselect_py.threads import blocks, serial_libraries
 
 # In log odds. A cell is named beside the likeliest if it is nearly as likely, or likely anyway.
 NEARLY_AS_LIKELY, LIKELY = 1.0, 1.5
@@ -39,6 +41,47 @@ class Finding(NamedTuple):
     reason: str
 
 
+def of_flagged_rows(
+    model: Model, top: int, is_part: bool, table: Table
+) -> list[tuple[float, Finding]]:
+    """Each with its row's score. A part of a longer table has its rows' positions as its index."""
+    scores = model.score(table)
+    rows = np.flatnonzero(scores > model.threshold.value)
+    start = pd.DataFrame(table.grid).index[0] if is_part and len(rows) else 0
+    return [
+        (scores[row], finding._replace(row=int(start + row)))
+        for row, cells in zip(rows, of_rows(model, table.take(rows), top), strict=True)
+        for finding in cells
+    ]
+
+
+def of_rows(model: Model, table: Table, top: int) -> list[list[Finding]]:
+    named = enumerate(suspects(model, table, top))
+    return [[as_finding(table, row, cell) for cell in cells] for row, cells in named]
+
+
+def suspects(model: Model, table: Table, top: int) -> list[list[Suspect]]:
+    """For each row, the cells behind its score."""
+    ensemble = model.ensemble
+    with serial_libraries():
+        faulty = faulty_cells(model.faults, table, model.normal_rows)
+        others = distant_cells(model.normal_rows, ensemble.view(table), top)
+        by_judge = list(judged_cells(ensemble.judges[0], table, top)) if ensemble.judges else []
+    is_odd = model.unguided(table).total > model.cut
+    for row, (score, cells) in enumerate(by_judge):
+        # A judge that found next to nothing would only name noise.
+        if score > NEAR_MISS or not ensemble.members:
+            others[row] = cells
+    named = []
+    for row, cells in enumerate(faulty):
+        # A row that only a fault has raised has nothing else to answer for.
+        cells = cells + others[row] if is_odd[row] or not cells else cells
+        cells.sort(key=lambda cell: bool(cell.fault and cell.fault.kind == "gap"))
+        first = {cell.column: cell for cell in reversed(cells)}
+        named.append([first[c] for c in dict.fromkeys(cell.column for cell in cells)][:top])
+    return named
+
+
 def faulty_cells(faults: Faults, table: Table, normal: NormalRows) -> list[list[Suspect]]:
     """For each row."""
     found: list[list[Suspect]] = [[] for _ in range(len(table))]
@@ -58,13 +101,13 @@ def distant_cells(normal: NormalRows, values: np.ndarray, top: int) -> list[list
 def judged_cells(judge: CellJudge, table: Table, top: int) -> Iterator[tuple[float, list[Suspect]]]:
     """For each row, its score by the judge, and the cells that are likeliest to be wrong."""
     hearing, facets = judge.hearing_, judge.hearing_.facets
-    for chunk in blocks(len(table), 64 * len(facets.list), least=16):
+    for chunk in blocks(len(table), 64 * len(facets), least=16):
         rows = np.arange(chunk.start, chunk.stop)
         odds = judge.cell_odds(table, rows)
         order = np.argsort(-odds, axis=0, kind="stable")[:top]
         ranked = np.take_along_axis(odds, order, axis=0)
         is_named = (ranked >= np.minimum(ranked[0] - NEARLY_AS_LIKELY, LIKELY)) & (ranked > -np.inf)
-        suspects = {}
+        named = {}
         for panel, prepared in hearing.prepare(table, rows):
             # Trees choose the peers that are shown, even where they had no say in the score.
             if "trees" not in panel.witnesses:
@@ -81,7 +124,7 @@ def judged_cells(judge: CellJudge, table: Table, top: int) -> Iterator[tuple[flo
                         low <= prepared.values[f, row] <= high and not facets.is_category[facet]
                     )
                     is_clear = oddness[f, row] > CLEAR_RESIDUAL
-                    suspects[facet, row] = Suspect(
+                    named[facet, row] = Suspect(
                         int(facets.column[facet]),
                         hearing.shown,
                         listed,
@@ -91,7 +134,7 @@ def judged_cells(judge: CellJudge, table: Table, top: int) -> Iterator[tuple[flo
                     )
         scores = odds_as_scores(np.logaddexp.reduce(odds, axis=0))
         for row, score in enumerate(scores):
-            yield score, [suspects[facet, row] for facet in order[is_named[:, row], row].tolist()]
+            yield score, [named[facet, row] for facet in order[is_named[:, row], row].tolist()]
 
 
 def as_finding(table: Table, row: int, suspect: Suspect) -> Finding:

@@ -11,7 +11,9 @@ from outselect_py.threads import blocks
 
 
 class KNN(knn.KNN):
-    """For p of 1 or 2. A partition of each block's distances beats one heap per row."""
+    """For p of 1 or 2, and the mean or largest distance. A partition of each block's distances is
+    quicker than one heap per row.
+    """
 
     def fit(self, X: np.ndarray, y: None = None) -> Self:
         self.fitted_rows_ = np.asarray(X, dtype=float)
@@ -27,4 +29,5 @@ class KNN(knn.KNN):
         else:
             gaps = squared_distances(points, self.fitted_rows_)
         gaps.partition(self.n_neighbors - 1, axis=1)
-        return self._get_dist_by_method(gaps[:, : self.n_neighbors] ** (1 / self.p))
+        nearest = gaps[:, : self.n_neighbors] ** (1 / self.p)
+        return nearest.mean(axis=1) if self.method == "mean" else nearest[:, -1]

@@ -36,7 +36,7 @@ class NormalRows:
 
     def __init__(self, sample: Sample, scores: np.ndarray) -> None:
         rows = sample.rows[:SHOWN_ROWS]
-        self.shown, self.scores, self.n_rows = sample.table.take(rows), scores[rows], len(scores)
+        self.shown, self.scores, self.n_rows = sample.table.excerpt(rows), scores[rows], len(scores)
         self.transform = sample.transform("asinh")
         self.points = self.transform(sample.values[:SHOWN_ROWS])
         self.normal = np.flatnonzero(lowest(self.scores, NORMAL_SHARE))

@@ -38,7 +38,7 @@ class Rarity(BaseDetector):
         return self._process_decision_scores()
 
     def decision_function(self, X: np.ndarray) -> np.ndarray:
-        return -np.log1p(self._copies(check_array(X, dtype=float))).mean(axis=0)
+        return -np.log1p(self._copies(np.asarray(X, dtype=float))).mean(axis=0)
 
     def _copies(self, X: np.ndarray) -> np.ndarray:
         counts = np.full(len(self.ordered_), self.ordered_.shape[1])

@@ -12,11 +12,15 @@ from sklearn.base import clone
 from outselect_py.detectors.cells.judge import JUDGES
 
 _OWN = "outselect_py.detectors"
+ALL_ROWS = 0
+"""As `fit_rows`: every row of a history, or the coreset of a long one."""
 
 MEANINGS = {
     "IForest": "how few random cuts isolate a row",
     "INNE": "isolation by spheres around random rows",
     "KNN": "distance to the nearest rows",
+    "Nearest": "Manhattan distance to the 3 nearest rows, of all the table's",
+    "Sparsity": "distance to the 5 nearest rows, relative to theirs",
     "ODM": "distance to the nearest rows of a coreset",
     "ABOD": "how narrow the angles to a row's neighbours are",
     "CBLOF": "distance to the nearest large cluster",
@@ -165,6 +169,8 @@ RECIPES: dict[str, Recipe] = {
             {"n_neighbors": Share(0.03), "max_observers": 512},
             fit_rows=10_000,
         ),
+        Recipe("Nearest", "distance", f"{_OWN}.nearest:Nearest", {}, ALL_ROWS, max_columns=200),
+        Recipe("Sparsity", "density", f"{_OWN}.nearest:Sparsity", {}, 4_096, max_columns=200),
         _pyod("ABOD", "distance", distinct=True, spacing="negative"),
         # With 8 clusters the 7 largest always hold 75% of the rows, so a split always exists.
         _pyod("CBLOF", "distance", {"alpha": 0.75}, distinct=True),

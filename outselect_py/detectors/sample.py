@@ -1,13 +1,13 @@
 """The shuffled, bounded sample of a table that detectors are fitted on, and the work they share."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from outselect_py.detectors.drawing import row_keys, shuffled_rows
-from outselect_py.detectors.recipes import Recipe
+from outselect_py.detectors.drawing import row_keys, scrambled, shuffled_rows
+from outselect_py.detectors.recipes import ALL_ROWS, Recipe
 from outselect_py.detectors.scalings import SCALINGS, Columns, Transform
 from outselect_py.detectors.screening import in_core
 from outselect_py.tables import Table, encode
@@ -15,6 +15,7 @@ from outselect_py.tables import Table, encode
 SAMPLE_ROWS = 10_000
 FEWEST_DISTINCT_ROWS = 10
 MANY_GAPS = 0.25
+MOST_COPIES = 6  # no search among kept rows looks further
 ORDINARY = np.linspace(0.05, 0.95, 37)
 
 Seed = int | np.random.RandomState | np.random.Generator | None
@@ -53,15 +54,24 @@ class StandIns:
         values, keys = table.values.copy(), row_keys(table.values)
         for c, choices in self.choices.items():
             rows = np.flatnonzero(np.isnan(table.cells[:, c]))
-            drawn = pd.util.hash_array(keys[rows] + np.uint64(c)) % np.uint64(len(choices))
+            drawn = scrambled(keys[rows] + np.uint64(c)) % np.uint64(len(choices))
             values[rows, np.searchsorted(table.encoder.origins, c)] = choices[drawn]
         return values
+
+
+class Kept(NamedTuple):
+    """Rows that each stand for a number of rows like them."""
+
+    table: Table
+    populations: np.ndarray
 
 
 class Sample:
     """Rows in random order, so that the first k of them are a sample too."""
 
-    def __init__(self, X: Any, seed: int, size: int = SAMPLE_ROWS) -> None:
+    def __init__(
+        self, X: Any, seed: int, size: int = SAMPLE_ROWS, coreset: Kept | None = None
+    ) -> None:
         table = encode(X)
         self.table, self.seed, self.n_rows = table, seed, len(table)
         self.view = StandIns(table)
@@ -70,6 +80,12 @@ class Sample:
         self.values = self.all_values[self.rows]
         self.columns = Columns(self.all_values, self.values)
         self._transforms: dict[str, Transform] = {}
+        self._coreset = coreset
+
+    @cached_property
+    def kept(self) -> Kept:
+        """The coreset, if this is a sample of a long history, and otherwise the sample itself."""
+        return self._coreset or Kept(self.table.bare(self.rows), np.ones(len(self.rows), int))
 
     @cached_property
     def keys(self) -> np.ndarray:
@@ -111,6 +127,10 @@ class Sample:
 
     def rows_to_fit(self, recipe: Recipe, scaling: str) -> tuple[np.ndarray, np.ndarray]:
         """The scaled rows that the recipe is fitted on, and their keys."""
+        if recipe.fit_rows == ALL_ROWS:
+            values, copies = self.view(self.kept.table), self.kept.populations.clip(max=MOST_COPIES)
+            points = self.transform(scaling)(values)
+            return points.repeat(copies, axis=0), row_keys(values).repeat(copies)
         rows = self.distinct_rows if recipe.distinct else np.arange(len(self.values))
         rows = rows[: recipe.fit_rows]
         points, keys = self.transform(scaling)(self.values[rows]), self.keys[rows]

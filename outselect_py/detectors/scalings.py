@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
@@ -15,6 +15,7 @@ FARTHEST = 1e6  # keeps squares finite in the float32 that some detectors use
 ASINH_KNEE = 1.5
 NORMAL_KNOTS = 257
 WHITENING_RIDGE = 0.1
+DECORRELATING_RIDGE = 0.01
 WHITENED_AXES = 100
 
 
@@ -27,7 +28,7 @@ class Affine:
         with np.errstate(over="ignore"):
             scaled = values - self.centre
             scaled /= self.spread
-        return np.clip(scaled, -FARTHEST, FARTHEST, out=scaled)
+        return scaled.clip(-FARTHEST, FARTHEST, out=scaled)
 
 
 class Columns:
@@ -103,34 +104,53 @@ def mad(columns: Columns) -> Affine:
 
 def asinh(columns: Columns) -> Transform:
     """Robust scaling with tails damped to a logarithm, so that no column drowns the others."""
-    return partial(_damp, robust(columns))
+    return Damped(robust(columns))
 
 
 def normal(columns: Columns) -> Transform:
     """Each value's rank in its column, as a standard normal score."""
-    return partial(_normal_scores, columns.standard, *columns.normal_knots)
+    return NormalScores(columns.standard, *columns.normal_knots)
 
 
 def blend(columns: Columns) -> Transform:
     """The mean of `asinh` and `normal`: skew is evened out, yet gaps and far values still count."""
-    return partial(_mean_of, asinh(columns), normal(columns))
+    return MeanOf(asinh(columns), normal(columns))
 
 
 def whitened(columns: Columns) -> Transform:
     """Standard scaling, then the principal axes shrunk to about equal variance."""
-    variances, axes = principal_axes(columns.standard(columns.sample), WHITENED_AXES)
-    shrinkage = 1 - np.sqrt(WHITENING_RIDGE / (variances + WHITENING_RIDGE))
-    return partial(_whiten, columns.standard, axes, shrinkage)
+    return _whitening(columns.standard, columns.sample, WHITENING_RIDGE)
+
+
+def decorrelated(columns: Columns) -> Transform:
+    """`normal`, then whitened more strongly: a broken relation between columns counts in full."""
+    return _whitening(normal(columns), columns.sample, DECORRELATING_RIDGE)
+
+
+def _whitening(first: Transform, sample: np.ndarray, ridge: float) -> Transform:
+    variances, axes = principal_axes(first(sample), WHITENED_AXES)
+    return Whitened(first, axes, 1 - np.sqrt(ridge / (variances + ridge)), ridge)
 
 
 def none(columns: Columns) -> Transform:
     """The columns as they are."""
-    return np.asarray
+    return Unchanged()
 
 
 SCALINGS: dict[str, Callable[[Columns], Transform]] = {
     scaling.__name__: scaling
-    for scaling in (standard, minmax, robust, mad, asinh, normal, blend, whitened, none)
+    for scaling in (
+        standard,
+        minmax,
+        robust,
+        mad,
+        asinh,
+        normal,
+        blend,
+        whitened,
+        decorrelated,
+        none,
+    )
 }
 
 
@@ -148,31 +168,61 @@ def principal_axes(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarr
 
 def narrowed(points: np.ndarray, width: int) -> Transform:
     """Reduce to `width` columns: the leading principal axes, and the distance from their span."""
-    return partial(_project, points.mean(axis=0), principal_axes(points, width - 1)[1])
+    return Projection(points.mean(axis=0), principal_axes(points, width - 1)[1])
 
 
-def _project(centre: np.ndarray, axes: np.ndarray, points: np.ndarray) -> np.ndarray:
-    centred = points - centre
-    along = centred @ axes.T
-    return np.column_stack([along, np.linalg.norm(centred - along @ axes, axis=1)])
+@dataclass(frozen=True)
+class Projection:
+    centre: np.ndarray
+    axes: np.ndarray
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        centred = points - self.centre
+        along = centred @ self.axes.T
+        return np.column_stack([along, np.linalg.norm(centred - along @ self.axes, axis=1)])
 
 
-def _damp(to_robust: Affine, values: np.ndarray) -> np.ndarray:
-    return ASINH_KNEE * np.arcsinh(to_robust(values) / ASINH_KNEE)
+@dataclass(frozen=True)
+class Damped:
+    first: Transform
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return ASINH_KNEE * np.arcsinh(self.first(values) / ASINH_KNEE)
 
 
-def _mean_of(first: Transform, second: Transform, values: np.ndarray) -> np.ndarray:
-    return (first(values) + second(values)) / 2
+@dataclass(frozen=True)
+class MeanOf:
+    first: Transform
+    second: Transform
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return (self.first(values) + self.second(values)) / 2
 
 
-def _normal_scores(
-    to_standard: Affine, knots: np.ndarray, scores: np.ndarray, values: np.ndarray
-) -> np.ndarray:
-    return interpolate_columns(np.ascontiguousarray(to_standard(values)), knots, scores)
+@dataclass(frozen=True)
+class NormalScores:
+    first: Transform
+    knots: np.ndarray
+    scores: np.ndarray
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        points = np.ascontiguousarray(self.first(values))
+        return interpolate_columns(points, self.knots, self.scores)
 
 
-def _whiten(
-    to_standard: Affine, axes: np.ndarray, shrinkage: np.ndarray, values: np.ndarray
-) -> np.ndarray:
-    scaled = to_standard(values)
-    return (scaled - (scaled @ axes.T * shrinkage) @ axes) / np.sqrt(WHITENING_RIDGE)
+@dataclass(frozen=True)
+class Whitened:
+    first: Transform
+    axes: np.ndarray
+    shrinkage: np.ndarray
+    ridge: float
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        scaled = self.first(values)
+        return (scaled - (scaled @ self.axes.T * self.shrinkage) @ self.axes) / np.sqrt(self.ridge)
+
+
+@dataclass(frozen=True)
+class Unchanged:
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return values

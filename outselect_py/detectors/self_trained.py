@@ -1,7 +1,6 @@
 """Detectors for outliers that resemble each other, as frauds, faults and patients tend to.
 
-Both ask which rows are like a set of suspects. Those are the `examples`, if outliers are known.
-Otherwise they are a first guess: the share `contamination` of rows farthest from the core.
+Both ask which rows are like a first guess: the share `contamination` farthest from the core.
 """
 
 from typing import Self
@@ -16,11 +15,8 @@ NEAREST_SUSPECTS = 0.25  # guesses are unsure, so distances to them are averaged
 
 
 class LikeSuspects(BaseDetector):
-    def __init__(
-        self, contamination: float = screening.SUSPECT_SHARE, examples: np.ndarray | None = None
-    ) -> None:
+    def __init__(self, contamination: float = screening.SUSPECT_SHARE) -> None:
         super().__init__(contamination=contamination)
-        self.examples = examples
 
     def _guess(self, remoteness: np.ndarray) -> np.ndarray:
         return ~screening.lowest(remoteness, 1 - self.contamination)
@@ -30,14 +26,10 @@ class Contrast(LikeSuspects):
     """Position along the direction that separates the suspects from the other rows."""
 
     def fit(self, X: np.ndarray, y: None = None) -> Self:
-        rows = X = check_array(X)
+        X = check_array(X)
         self._set_n_classes(y)
-        if self.examples is None:
-            is_suspect = self._guess(screening.remoteness(X, screening.first_core(X)))
-        else:
-            rows = np.vstack([X, self.examples])
-            is_suspect = np.arange(len(rows)) >= len(X)
-        self.direction_ = screening.direction_towards(rows, is_suspect)
+        is_suspect = self._guess(screening.remoteness(X, screening.first_core(X)))
+        self.direction_ = screening.direction_towards(X, is_suspect)
         self.decision_scores_ = X @ self.direction_
         return self._process_decision_scores()
 
@@ -55,7 +47,7 @@ class Kinship(LikeSuspects):
         to_core = screening.remoteness(X, core)
         guessed = np.flatnonzero(self._guess(to_core))
         self.core_ = X[core]
-        self.suspects_ = X[guessed] if self.examples is None else self.examples
+        self.suspects_ = X[guessed]
         self.decision_scores_ = self._share(X, to_core, guessed)
         return self._process_decision_scores()
 
@@ -68,8 +60,5 @@ class Kinship(LikeSuspects):
     ) -> np.ndarray:
         if not len(self.suspects_):  # no row stood out, so there is nothing to resemble
             return to_core
-        if self.examples is None:
-            to_suspects = screening.neighbour_distance(X, self.suspects_, NEAREST_SUSPECTS, own)
-        else:
-            to_suspects = np.sqrt(screening.squared_distances(X, self.suspects_).min(axis=1))
+        to_suspects = screening.neighbour_distance(X, self.suspects_, NEAREST_SUSPECTS, own)
         return to_core / (to_core + to_suspects + 1e-9)

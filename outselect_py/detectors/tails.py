@@ -6,35 +6,24 @@ import numpy as np
 from pyod.models import copod, ecod
 from pyod.models.base import BaseDetector
 
+from outselect_py.detectors.formulas import Tails
+
 
 class FittedTails(BaseDetector):
     """Take tail probabilities from the fitted rows alone, where pyod pools them with the batch."""
 
     def fit(self, X: np.ndarray, y: None = None) -> Self:
-        self.ordered_ = np.sort(X.T, axis=1)
-        self.skew_sign_ = np.sign(ecod.skew(X))
+        skew_sign = np.sign(ecod.skew(X))
+        self.tails_ = Tails(np.sort(X.T, axis=1), skew_sign, isinstance(self, copod.COPOD))
         return super().fit(X, y)
 
     def decision_function(self, X: np.ndarray) -> np.ndarray:
-        n = self.ordered_.shape[1]
-        # A value beyond the fitted range counts as half a row.
-        surprise = -np.log(np.maximum(np.arange(n + 1), 0.5) / n)
-        scores = np.zeros(len(X))
-        for ordered, sign, column in zip(self.ordered_, self.skew_sign_, X.T, strict=True):
-            left = surprise[np.searchsorted(ordered, column, "right")]
-            right = surprise[n - np.searchsorted(ordered, column, "left")]
-            scores += np.maximum(left * (sign <= 0) + right * (sign >= 0), self._both(left, right))
-        return scores
-
-    def _both(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
+        return self.tails_.decision_function(X)
 
 
 class ECOD(FittedTails, ecod.ECOD):
-    def _both(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        return np.maximum(left, right)
+    pass
 
 
 class COPOD(FittedTails, copod.COPOD):
-    def _both(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        return (left + right) / 2
+    pass

@@ -78,6 +78,29 @@ def check_contamination(contamination: Any) -> None:
         )
 
 
+def check_rates(contamination: Any, false_alarm_rate: Any, clean: bool) -> None:
+    check_contamination(contamination)
+    if clean and contamination is not None:
+        raise ValueError(
+            "A clean history has no share of outliers, so contamination does not apply. Give the "
+            "share of normal new rows to flag as the false alarm rate."
+        )
+    if false_alarm_rate is None:
+        return
+    if not clean:
+        raise ValueError(
+            "A false alarm rate needs rows that are known to be normal: add clean=True (--clean). "
+            "To flag a share of a table that holds outliers, give contamination."
+        )
+    if not (
+        isinstance(false_alarm_rate, float | np.floating) and 0 < false_alarm_rate <= LARGEST_RATE
+    ):
+        raise ValueError(
+            f"The false alarm rate is a share above 0 and at most {LARGEST_RATE}, such as 0.01 "
+            f"for 1%, not {false_alarm_rate!r}."
+        )
+
+
 def given_threshold(scores: np.ndarray, contamination: Any) -> Threshold:
     """From a rate or a PyThresh object. Rows above it are flagged, so equal scores never split."""
     if hasattr(contamination, "eval"):

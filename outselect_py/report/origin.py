@@ -33,6 +33,8 @@ class Origin:
     """Of the whole file, if the table may be a sample of it."""
     known_rows: Sequence[int] | None = None
     """The positions in the whole file of the detector's `examples`."""
+    harmless_rows: Sequence[int] | None = None
+    """Those of its `inlier_examples`."""
     arguments: Sequence[str] = ()
     """Those that `outselect score` needs to read the file alike."""
 
@@ -70,10 +72,14 @@ def python_code(detector: TableDetector, origin: Origin) -> str:
             lines.append(f"X = X.drop(columns={left_out!r})")
     if custom := [member.recipe.name for member in members if member.recipe.kind == "custom"]:
         lines.append(f"# In a new process, first call register_detector for {custom!r}.")
-    if origin.known_rows is not None:
-        lines.append(
-            textwrap.fill(f"known = {list(origin.known_rows)}", 90, subsequent_indent=" " * 9)
-        )
+    labelled = (
+        ("known", "examples", "outliers", origin.known_rows),
+        ("harmless", "inlier_examples", "inliers", origin.harmless_rows),
+    )
+    for name, *_, rows in labelled:
+        if rows is not None:
+            indent = " " * (len(name) + 4)
+            lines.append(textwrap.fill(f"{name} = {list(rows)}", 90, subsequent_indent=indent))
     parts = [members[0].name, *(f" + {member.name}" for member in members[1:])]
     lines += ["detector = TableDetector(", "\n".join(f"    {part!r}" for part in parts) + ","]
     if detector.contamination is not None:
@@ -82,10 +88,13 @@ def python_code(detector: TableDetector, origin: Origin) -> str:
         lines.append(f"    looking_for={detector.looking_for!r},")
     if detector.ignore is not None:
         lines.append(f"    ignore={np.array(detector.ignore, object).tolist()!r},")
-    if origin.known_rows is not None:
-        lines.append("    examples=X.take(known, axis=0),")
-    elif detector.examples is not None:
-        lines.append("    examples=None,  # put the rows of your known outliers here")
+    if detector.clean:
+        lines.append("    clean=True,")
+    for name, parameter, noun, rows in labelled:
+        if rows is not None:
+            lines.append(f"    {parameter}=X.take({name}, axis=0),")
+        elif getattr(detector, parameter) is not None:
+            lines.append(f"    {parameter}=None,  # put the rows of your known {noun} here")
     lines += [
         f"    random_state={as_seed(detector.random_state)},",
         ").fit(X)",
@@ -106,8 +115,11 @@ def shell_code(detector: TableDetector, origin: Origin) -> str | None:
         settings.append(f"--contamination={float(detector.contamination)!r}")
     if detector.looking_for != "anything":
         settings.append(f"--looking-for={detector.looking_for}")
-    if origin.known_rows and not any(a.startswith("--known-outliers") for a in origin.arguments):
-        settings.append(f"--known-outliers={','.join(map(str, origin.known_rows))}")
+    settings += ["--clean"] * detector.clean
+    marked = {"--known-outliers": origin.known_rows, "--known-inliers": origin.harmless_rows}
+    for option, rows in marked.items():
+        if rows and not any(a.startswith((option, "--answers")) for a in origin.arguments):
+            settings.append(f"{option}={','.join(map(str, rows))}")
     lines = [
         ["outselect", "score", file, *origin.arguments],
         ["--detector", as_candidate(detector.candidate).name],

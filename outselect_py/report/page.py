@@ -56,6 +56,8 @@ def render_report(
     origin = origin or Origin(str(Path(X).expanduser()) if isinstance(X, str | Path) else None)
     if detector.examples is not None and origin.known_rows is None:
         origin = replace(origin, known_rows=locate_rows(detector.examples, [grid]))
+    if detector.inlier_examples is not None and origin.harmless_rows is None:
+        origin = replace(origin, harmless_rows=locate_rows(detector.inlier_examples, [grid]))
     fitted = clone(detector).set_params(random_state=as_seed(detector.random_state)).fit(table)
     ranking = verdict.ranking.head(MOST_CANDIDATES)
     page = _TEMPLATES.get_template("page.html").render(

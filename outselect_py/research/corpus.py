@@ -13,8 +13,8 @@ from outselect_py.research.tasks import Task, derive_tasks
 from outselect_py.tables import read_cells, read_table
 
 NATIVE_ROWS = 20_000
-TASKS_PER_CLASSIFICATION_TABLE = 2
-ERROR_TASKS_PER_MIXED_TABLE = 2
+CLEAN_ROWS = 6_000
+TASKS_PER_TABLE = 2
 NUMERIC_TABLES_PER_ERROR_TASK = 4
 MOST_ERROR_COLUMNS = 40
 
@@ -49,6 +49,15 @@ def native_tasks(corpus: Path, kind: str = "anomaly") -> Iterator[Task]:
         yield Task(name, family, X[rows], y[rows] == 1)
 
 
+def history_tasks(corpus: Path, kind: str, most_rows: int | None = None) -> Iterator[Task]:
+    """Tables with their publishers' outliers, and their publishers' training rows if they say."""
+    for name, family, X, y in corpus_tables(corpus, kind):
+        rows = np.random.default_rng(0).permutation(len(X))[:most_rows]
+        with np.load(corpus / f"{name}.npz") as stored:
+            is_history = stored["train"].astype(bool)[rows] if "train" in stored else None
+        yield Task(name, family, X[rows], y[rows] == 1, is_history=is_history)
+
+
 def error_sources(corpus: Path) -> Iterator[tuple[str, str, Any]]:
     """The name, family and cells of each table to plant errors in, the mixed ones first."""
     mixed = listed(corpus, "raw")
@@ -76,18 +85,15 @@ def planted_tasks(corpus: Path) -> Iterator[Task]:
         yield Task(f"raw/{name}", families[name], X, X.index.isin(rows), "errors")
 
 
-def corpus_tasks(corpus: Path) -> Iterator[Task]:
-    """Every task of the corpus, one table at a time."""
-    yield from native_tasks(corpus, "anomaly")
-    yield from native_tasks(corpus, "oddbench")
+def corpus_tasks(corpus: Path, clean: bool = False) -> Iterator[Task]:
+    """Every task of the corpus, one table at a time. Clean ones cost more, so fewer are derived."""
+    for kind in ("anomaly", "oddbench"):
+        yield from history_tasks(corpus, kind, CLEAN_ROWS) if clean else native_tasks(corpus, kind)
+    count = 1 if clean else TASKS_PER_TABLE
     for name, family, X, classes in corpus_tables(corpus, "classification"):
-        yield from derive_tasks(
-            X, classes, name=name, family=family, count=TASKS_PER_CLASSIFICATION_TABLE
-        )
+        yield from derive_tasks(X, classes, name=name, family=family, count=count)
     sources = error_sources(corpus)
     for name, family, X in islice(sources, len(listed(corpus, "raw"))):
-        yield from derive_error_tasks(
-            X, name=name, family=family, count=ERROR_TASKS_PER_MIXED_TABLE
-        )
-    for name, family, X in islice(sources, 0, None, NUMERIC_TABLES_PER_ERROR_TASK):
+        yield from derive_error_tasks(X, name=name, family=family, count=count)
+    for name, family, X in () if clean else islice(sources, 0, None, NUMERIC_TABLES_PER_ERROR_TASK):
         yield from derive_error_tasks(X, name=name, family=family, count=1)

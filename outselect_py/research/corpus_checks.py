@@ -1,31 +1,33 @@
 """The evaluations that need the corpus itself: peers, known outliers and the coreset."""
 
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from outselect_py.detectors.candidates import BASELINE, as_candidate, as_candidates
-from outselect_py.detectors.ensemble import (
-    guides,
-    lean_towards_examples,
-    member_scores,
-    standardiser,
-)
+from outselect_py.detectors.answers import Answers
+from outselect_py.detectors.candidates import BASELINE, as_candidate
+from outselect_py.detectors.guide.guide import SHIPPED
+from outselect_py.detectors.guide.space import Scores
+from outselect_py.detectors.survey import Survey
 from outselect_py.research.corpus import native_tasks
 from outselect_py.research.evaluation import Evaluation, best_candidates
 from outselect_py.research.metrics import ranking_metrics
-from outselect_py.research.performance import candidate_scores, performance_steps
 from outselect_py.research.runner import Runner, Step, Subject
 from outselect_py.research.sources import as_sources
 from outselect_py.research.store import Result
+from outselect_py.research.tasks import Task
 from outselect_py.selector.description import describe_sample
-from outselect_py.selector.known import COMPARED_ROWS, Evidence, evidence_from
+from outselect_py.selector.known import Trial
 from outselect_py.selector.model import METRICS, Selector
-from outselect_py.selector.ranking import expected_gains
+from outselect_py.selector.ranking import Wishes, rank_candidates
 
 PEERS = {
     "iforest": "Isolation Forest",
+    "knn5": "Standardised 5-NN",
+    "kcm": "KCM",
     "ecod": "ECOD",
     "adengine": "pyod ADEngine, its pick",
     "adengine-consensus": "pyod ADEngine, consensus",
@@ -36,56 +38,72 @@ DRAWS = 10
 FEWEST_HIDDEN = 4
 
 
-def peer_scores(corpus: Path) -> pd.DataFrame:
-    """`peer-scores.csv`, laid out as `Evaluation.by_task`."""
-    scores = pd.read_csv(corpus / "peer-scores.csv")
-    keys = ["anomaly/" + scores["name"], scores["peer"].replace(PEERS)]
+def peer_scores(corpus: Path, clean: bool = False) -> pd.DataFrame:
+    """`peer-scores.csv`, or the `clean` job of `peers.csv`, laid out as `Evaluation.by_task`."""
+    scores = pd.read_csv(corpus / ("peers.csv" if clean else "peer-scores.csv"))
+    scores, folder = (
+        (scores.query("job == 'clean'"), "oddbench/") if clean else (scores, "anomaly/")
+    )
+    keys = [folder + scores["name"], scores["peer"].replace(PEERS)]
     index = pd.MultiIndex.from_arrays(keys, names=["table", "method"])
     return pd.DataFrame(scores[["auc", "ap"]].to_numpy(), index, list(METRICS))
 
 
-def known_outlier_gains(found: Evaluation, corpus: Path, runner: Runner) -> pd.DataFrame:
-    """ROC AUC by family, after some outliers are revealed, on the rows that never are."""
+def known_outlier_gains(
+    selectors: dict[str, Selector],
+    corpus: Path,
+    runner: Runner,
+    looking_for: str,
+    weights: Callable[[str], Path] = lambda family: SHIPPED,
+) -> pd.DataFrame:
+    """ROC AUC by family, after some outliers are revealed, on the rows that never are.
+
+    `selectors` has one for each task, and `weights` gives a family its guide's.
+    """
     enough = max(KNOWN_COUNTS) + FEWEST_HIDDEN
     tasks = [task for task in native_tasks(corpus) if task.is_outlier.sum() >= enough]
-    pools = as_candidates(name for task in tasks for name in found.selectors[task.name].pool)
+    groups: dict[tuple[Selector, Path], list[Task]] = {}
+    for task in tasks:
+        groups.setdefault((selectors[task.name], weights(task.family)), []).append(task)
     results = {}
-    for source, outcomes in runner.run(as_sources(tasks), performance_steps(pools)):
-        selector, description = found.selectors[source.name], found.data.features.loc[source.name]
-        every = {name: candidate_scores(outcomes, as_candidate(name)) for name in selector.pool}
-        scores = pd.DataFrame({name: rows for name, rows in every.items() if rows is not None})
-        subject, rng = Subject(source, runner.random_state), np.random.default_rng(0)
-        draws = [_reveal(subject, scores, selector, description, rng) for _ in range(DRAWS)]
-        results[source.name] = pd.DataFrame(draws).mean()
-    return pd.DataFrame(results).T.groupby(found.data.tasks["family"]).mean()
+    for settings, group in groups.items():
+        step = Step(_reveal, (*settings, looking_for))
+        for source, outcomes in runner.run(as_sources(group), {"known": step}):
+            if isinstance(outcome := outcomes["known"], str):
+                raise ValueError(f"{source.name}: {outcome}")
+            results[source.family, source.name] = outcome.info
+    return pd.DataFrame(results).T.groupby(level=0).mean()
 
 
-def _reveal(
-    subject: Subject,
-    scores: pd.DataFrame,
-    selector: Selector,
-    description: pd.Series,
-    rng: np.random.Generator,
-) -> dict[str, float]:
-    values, is_outlier = subject.sample.all_values, subject.source.labels
-    revealed = rng.choice(np.flatnonzero(is_outlier), max(KNOWN_COUNTS), replace=False)
+def _reveal(subject: Subject, selector: Selector, weights: Path, looking_for: str) -> Result:
+    """The steps of `AutoDetector.fit`, of which those that no answer changes are taken once."""
+    sample, table, is_outlier = subject.sample, subject.sample.table, subject.source.labels
+    wishes, trial, rng = Wishes(looking_for), cache(Trial), np.random.default_rng(0)
 
-    def pick(evidence: Evidence | None) -> np.ndarray:
-        ranking = expected_gains(selector, description, "roc_auc", list(scores), evidence)
-        return scores[ranking.index[0]].to_numpy()
+    @cache
+    def fitted(name: str) -> tuple[Survey, Scores]:
+        model = Survey()
+        model.weights = weights
+        return model, model.fit(as_candidate(name), sample, looking_for)
 
-    methods = {"Isolation Forest": scores[BASELINE].to_numpy(), "0 known": pick(None)}
-    for count in KNOWN_COUNTS:
-        known = revealed[:count]
-        others = scores.drop(known).head(COMPARED_ROWS)
-        picked = pick(evidence_from(scores.loc[known].to_numpy().T, others.to_numpy().T))
-        guided = member_scores(guides(subject.sample, values[known]), values)
-        methods[f"{count} known, ranking only"] = picked
-        methods[f"{count} known"] = lean_towards_examples(
-            picked, standardiser(guided)(guided), count
+    def pick(answers: Answers | None) -> tuple[Survey, Scores]:
+        return fitted(rank_candidates(selector, sample, answers, wishes, trial).ranking.index[0])
+
+    unguided = {"Isolation Forest": fitted(BASELINE), "0 known": pick(None)}
+    draws = []
+    for _ in range(DRAWS):
+        revealed = rng.choice(np.flatnonzero(is_outlier), max(KNOWN_COUNTS), replace=False)
+        methods = {name: model.score(table, found) for name, (model, found) in unguided.items()}
+        for count in KNOWN_COUNTS:
+            answers = Answers.at(table, revealed[:count], revealed[:0])
+            model, found = pick(answers)
+            methods[f"{count} known, ranking only"] = model.score(table, found)
+            methods[f"{count} known"] = model.learn(answers).score(table, found)
+        hidden = np.delete(is_outlier, revealed)
+        draws.append(
+            {n: ranking_metrics(np.delete(s, revealed), hidden)[0] for n, s in methods.items()}
         )
-    hidden = np.delete(is_outlier, revealed)
-    return {name: ranking_metrics(np.delete(s, revealed), hidden)[0] for name, s in methods.items()}
+    return Result(pd.DataFrame(draws).mean().to_dict())
 
 
 def exact_feature_means(found: Evaluation, corpus: Path, runner: Runner) -> pd.Series:

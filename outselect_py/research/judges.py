@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Memory, Parallel, delayed
-from sklearn.neural_network import MLPClassifier
 
 from outselect_py.detectors.cells.hearing import WITNESSES, Hearing, stacked
 from outselect_py.detectors.cells.judge import JUDGES
-from outselect_py.detectors.cells.network import Network
+from outselect_py.detectors.network import Network
 from outselect_py.research.corpus import error_sources
 from outselect_py.research.generated import generate_table
+from outselect_py.research.networks import train_network
 from outselect_py.research.planting import plant_errors, some_rows
 from outselect_py.research.tasks import generator_for
 from outselect_py.tables import Table, TableError, encode
@@ -24,7 +24,6 @@ SOUND_CELLS = 600
 SOUND_WEIGHT = 1 / 8  # balances the classes in training, and is taken out of the odds again
 HIDDEN = (32, 16)
 EPOCHS = 24
-FIRST_RATE = 3e-3
 
 
 class Lesson(NamedTuple):
@@ -71,8 +70,8 @@ def _lesson(
     panel, facets = hearing.panels[0], hearing.facets
     values = panel.reference.rows.values
     with serial_libraries():
-        heard = [stacked([measures], values.shape) for measures in panel.swear_in(list(WITNESSES))]
-    is_wrong = np.zeros((len(facets.list), len(table)), bool)
+        heard = [stacked([measures]) for measures in panel.swear_in(list(WITNESSES))]
+    is_wrong = np.zeros((len(facets), len(table)), bool)
     names = [table.encoder.columns[c].name for c in facets.column]
     for row, column in wrong:
         if column in names:
@@ -105,18 +104,6 @@ def train_judges(lessons: Sequence[Lesson], n_jobs: int = -1) -> dict[str, Netwo
 
 
 def _train(evidence: list[np.ndarray], is_wrong: np.ndarray, weight: np.ndarray) -> Network:
-    X, weight = np.hstack(evidence, dtype="f4"), (weight / weight.mean()).astype("f4")
-    centre, spread = X.mean(axis=0, dtype=float), X.std(axis=0, dtype=float) + 1e-3
-    X -= centre
-    X /= spread
-    model = MLPClassifier(HIDDEN, batch_size=1_024, random_state=0, warm_start=True, tol=0)
-    with serial_libraries():
-        for rate in FIRST_RATE / 3.0 ** np.arange(4):
-            model.set_params(learning_rate_init=rate, max_iter=EPOCHS // 4)
-            model.fit(X, is_wrong, sample_weight=weight)
-    weights, biases = [w.T.astype(float) for w in model.coefs_], list(model.intercepts_)
-    weights[0] /= spread
-    biases[0] = biases[0] - weights[0] @ centre
-    biases[-1] = biases[-1] + np.log(SOUND_WEIGHT)
-    layers = (np.column_stack(layer).astype("f4") for layer in zip(weights, biases, strict=True))
-    return Network(*layers)
+    network = train_network(np.hstack(evidence, dtype="f4"), is_wrong, weight, HIDDEN, EPOCHS)
+    network.last[:, -1] += np.log(SOUND_WEIGHT)
+    return network

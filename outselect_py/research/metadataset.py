@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from outselect_py.detectors.candidates import BASELINE, as_candidates, candidate_names
+from outselect_py.detectors.sample import Sample
 from outselect_py.detectors.threshold import check_looking_for
 from outselect_py.research.performance import LABELS, TIME_LIMIT, Measurements, performance_steps
 from outselect_py.research.results import KEYS, error_key, warn_of
@@ -38,6 +39,8 @@ class MetaDataset:
     """One row per task and candidate. NaN where the candidate cannot run."""
     versions: dict[str, str]
     seed: int
+    clean: bool = False
+    """Whether the candidates were fitted on normal rows alone, and scored other rows."""
 
     def by_candidate(self, metric: str = "roc_auc") -> pd.DataFrame:
         """One metric, or `seconds`, with a row per task and a column per candidate."""
@@ -50,9 +53,8 @@ class MetaDataset:
         """The tasks chosen by a mask or by name."""
         kept = self.tasks.loc[tasks]
         performance = self.performance[self.performance.index.isin(kept.index, level="table")]
-        return MetaDataset(
-            kept, self.features.loc[kept.index], performance, self.versions, self.seed
-        )
+        features = self.features.loc[kept.index]
+        return replace(self, tasks=kept, features=features, performance=performance)
 
     def for_finding(self, looking_for: str) -> "MetaDataset":
         """The tasks with planted errors, the others, or all."""
@@ -69,7 +71,12 @@ class MetaDataset:
         check_folder(folder)
         folder.mkdir(parents=True, exist_ok=True)
         # First, as it marks the folder as ours: a save that was cut short can be repeated.
-        about = {"format": FORMAT, "seed": self.seed, "versions": self.versions}
+        about = {
+            "format": FORMAT,
+            "seed": self.seed,
+            "clean": self.clean,
+            "versions": self.versions,
+        }
         with atomic_path(folder / "about.json") as draft:
             draft.write_text(json.dumps(about, indent=2) + "\n")
         for name in _PARTS:
@@ -94,20 +101,27 @@ def check_folder(folder: Path) -> None:
         raise ValueError(f"Saving here would replace {taken[0]}. Choose another folder.")
 
 
-def load_metadataset(folder: str | Path | None = None) -> MetaDataset:
-    """Read a saved meta-dataset. By default, the one that the shipped selectors were trained on."""
-    folder = Path(folder or (_PACKAGED if _PACKAGED.is_dir() else _IN_CHECKOUT))
+def load_metadataset(folder: str | Path | None = None, *, clean: bool = False) -> MetaDataset:
+    """Read a saved meta-dataset. By default, the one that the shipped selectors were trained on.
+
+    With `clean` it must be one of clean histories.
+    """
+    shipped = _PACKAGED if _PACKAGED.is_dir() else _IN_CHECKOUT
+    folder = Path(folder or (shipped / "clean" if clean else shipped))
     if not (folder / "about.json").is_file():
         raise FileNotFoundError(f"{folder} is not a saved meta-dataset: it has no about.json.")
     about = json.loads((folder / "about.json").read_text())
     if about["format"] > FORMAT:
         raise ValueError(f"{folder} has a newer format than {FORMAT}. Upgrade outselect-py.")
+    if clean and not about.get("clean"):
+        raise ValueError(f"{folder} was not measured on clean histories. Measure with --clean.")
     return MetaDataset(
         pd.read_parquet(folder / "tasks.parquet").set_index("table"),
         pd.read_parquet(folder / "features.parquet").set_index("table"),
         pd.read_parquet(folder / "performance.parquet").set_index(list(KEYS)),
         about["versions"],
         about["seed"],
+        about.get("clean", False),
     )
 
 
@@ -118,6 +132,7 @@ def build_metadataset(
     label: str | None = None,
     ignore: Sequence[str] = (),
     families: Mapping[str, str] | None = None,
+    clean: bool = False,
     **running: Any,
 ) -> MetaDataset:
     """Describe labelled tables and measure candidates on them, ready to train a selector.
@@ -126,11 +141,14 @@ def build_metadataset(
     the names of tables that share their data to one family. The rest is as in `performance_table`.
     """
     sources = with_families(as_sources(tables, label, ignore=ignore), families or {})
-    chosen = as_candidates(candidate_names() if candidates is None else candidates)
+    chosen = as_candidates(candidate_names(clean=clean) if candidates is None else candidates)
     chosen = as_candidates([BASELINE, *(candidate.name for candidate in chosen)])
     runner = Runner(**{"time_limit": TIME_LIMIT, **running})
     measured, tasks, features = Measurements(chosen), {}, {}
-    steps = {**performance_steps(chosen), FEATURES: Step(_describe)}
+    steps = {
+        **performance_steps(chosen, clean),
+        FEATURES: Step(_describe_history if clean else _describe),
+    }
     for source, outcomes in runner.run(sources, steps):
         measured.add(source.name, outcomes)
         labels, described = outcomes[LABELS], outcomes[FEATURES]
@@ -160,8 +178,13 @@ def build_metadataset(
         performance,
         versions(),
         runner.random_state,
+        clean,
     )
 
 
 def _describe(subject: Subject) -> Result:
     return Result(describe_sample(subject.sample).to_dict())
+
+
+def _describe_history(subject: Subject) -> Result:
+    return Result(describe_sample(Sample(subject.split[0], subject.seed)).to_dict())

@@ -14,21 +14,21 @@ from outselect_py.detectors.candidates import (
     candidate_names,
     members_of,
 )
-from outselect_py.detectors.ensemble import (
-    candidate_score,
-    fit_judge,
-    fit_members,
-    member_scores,
-    standardiser,
-)
+from outselect_py.detectors.ensemble import Ensemble
+from outselect_py.detectors.history import History, rows_to_hold_out
+from outselect_py.detectors.mixing import candidate_score, rows_standardiser
+from outselect_py.detectors.sample import Sample
+from outselect_py.detectors.watch import Watch
 from outselect_py.research.metrics import METRICS, ranking_metrics
 from outselect_py.research.results import KEYS, error_key, warn_of
 from outselect_py.research.runner import Outcome, Runner, Step, Subject, versions
-from outselect_py.research.sources import Tables, as_sources
+from outselect_py.research.sources import Tables, as_sources, require_labels
 from outselect_py.research.store import Result
+from outselect_py.tables import Table
 
 LABELS = "labels"
 TIME_LIMIT = 600.0
+MEASURED_RATE = 0.1  # The order of the rows hardly depends on it, and a low one takes more fits.
 
 
 def performance_table(
@@ -37,37 +37,42 @@ def performance_table(
     *,
     label: str | None = None,
     ignore: Sequence[str] = (),
+    clean: bool = False,
     **running: Any,
 ) -> pd.DataFrame:
     """Metrics and CPU seconds of each candidate on each labelled table, indexed by both.
 
     `candidates` defaults to every single detector. The other arguments are `feature_table`'s, and
     `time_limit` defaults to 600 s. A detector that fails, crashes or runs past the limit gets NaN,
-    a warning, and an entry in `attrs["errors"]`.
+    a warning, and an entry in `attrs["errors"]`. With `clean`, each is fitted on half of the
+    normal rows and scores the other rows.
     """
     sources = as_sources(tables, label, ignore=ignore)
-    chosen = as_candidates(candidate_names(ensembles=False) if candidates is None else candidates)
+    every = candidate_names(ensembles=False, clean=clean)
+    chosen = as_candidates(every if candidates is None else candidates)
     runner = Runner(**{"time_limit": TIME_LIMIT, **running})
     measured = Measurements(chosen)
-    for source, outcomes in runner.run(sources, performance_steps(chosen)):
+    for source, outcomes in runner.run(sources, performance_steps(chosen, clean)):
         measured.add(source.name, outcomes)
     table = measured.table([source.name for source in sources], runner.random_state)
     warn_of(measured.causes)
     return table
 
 
-def performance_steps(candidates: Sequence[Candidate]) -> dict[str, Step]:
+def performance_steps(candidates: Sequence[Candidate], clean: bool = False) -> dict[str, Step]:
     """One step per member. Their row scores are stored, so a new ensemble needs no new fit."""
-    members = {member.name: Step(_score_rows, (member,)) for member in members_of(candidates)}
-    return {LABELS: Step(_read_task), **members}
+    read, score = (_read_split, _score_new_rows) if clean else (_read_task, _score_rows)
+    return {LABELS: Step(read), **{m.name: Step(score, (m,)) for m in members_of(candidates)}}
 
 
 def candidate_scores(outcomes: Mapping[str, Outcome], candidate: Candidate) -> np.ndarray | None:
     """The candidate's score for each row, or None if a member has none."""
     members = [outcomes[member.name] for member in candidate.members]
     scores = [m.scores for m in members if isinstance(m, Result) and len(m.scores)]
-    is_mixed = isinstance(task := outcomes[LABELS], Result) and task.info["has_categories"]
-    return candidate_score(candidate, scores, is_mixed) if len(scores) == len(members) else None
+    if len(scores) < len(members) or isinstance(task := outcomes[LABELS], str):
+        return None
+    is_mixed, is_clean = task.info["has_categories"], "n_new_rows" in task.info
+    return candidate_score(candidate.members, scores, is_mixed, is_clean)
 
 
 class Measurements:
@@ -115,29 +120,43 @@ class Measurements:
         return frame
 
 
+def _about(table: Table) -> dict[str, Any]:
+    n_rows, n_columns = table.values.shape
+    return {
+        "n_rows": n_rows,
+        "n_columns": n_columns,
+        "has_categories": table.encoder.has_categories,
+    }
+
+
 def _read_task(subject: Subject) -> Result:
-    values, is_outlier = _labelled(subject)
-    shape = {"n_rows": len(values), "n_columns": values.shape[1]}
-    return Result(shape | {"has_categories": subject.loaded[0].encoder.has_categories}, is_outlier)
+    table, is_outlier = subject.loaded
+    return Result(_about(table), require_labels(is_outlier))
 
 
-def _labelled(subject: Subject) -> tuple[np.ndarray, np.ndarray]:
-    values, is_outlier = subject.sample.all_values, subject.loaded[1]
-    if is_outlier is None:
-        raise ValueError("The table has no labels. Give (X, y), or name the label column.")
-    if is_outlier.all() or not is_outlier.any():
-        raise ValueError("All rows have the same label. Performance needs outliers and inliers.")
-    return values, is_outlier
+def _read_split(subject: Subject) -> Result:
+    history, _, is_outlier = subject.split
+    return Result(_about(history) | {"n_new_rows": len(is_outlier)}, is_outlier)
 
 
 def _score_rows(subject: Subject, member: Member) -> Result:
-    values, sample = _labelled(subject)[0], subject.sample
-    if obstacle := sample.obstacle(member.recipe):
+    require_labels(subject.loaded[1])
+    if obstacle := subject.sample.obstacle(member.recipe):
         return Result({"obstacle": obstacle})
-    start = time.process_time()
-    if member.recipe.judges_cells:
-        log_odds = fit_judge(member, sample.table).decision_scores_
-        return Result({"seconds": time.process_time() - start}, log_odds.astype(np.float32))
-    scores = member_scores(fit_members([member], sample), values)
+    start, ensemble = time.process_time(), Ensemble([member], subject.sample)
+    scores = ensemble.score(subject.sample.table)
     seconds = time.process_time() - start
-    return Result({"seconds": seconds}, standardiser(scores)(scores)[0].astype(np.float32))
+    scores = rows_standardiser(scores, ensemble.is_judge)(scores)
+    return Result({"seconds": seconds}, scores[0].astype(np.float32))
+
+
+def _score_new_rows(subject: Subject, member: Member) -> Result:
+    table, new_rows, _ = subject.split
+    if not member.recipe.scores_new_rows:
+        return Result({"obstacle": "cannot score new rows"})
+    if obstacle := Sample(table, subject.seed).obstacle(member.recipe):
+        return Result({"obstacle": obstacle})
+    history = History.of(table, rows_to_hold_out(MEASURED_RATE), subject.seed)
+    start = time.process_time()
+    scores = Watch(Candidate((member,)), history, MEASURED_RATE).unguided(new_rows).total
+    return Result({"seconds": time.process_time() - start}, scores.astype(np.float32))

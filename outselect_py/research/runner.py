@@ -45,6 +45,10 @@ class Subject:
     def sample(self) -> Sample:
         return Sample(self.loaded[0], self.seed)
 
+    @cached_property
+    def split(self) -> tuple[Table, Table, np.ndarray]:
+        return self.source.load_split(self.seed)
+
 
 @dataclass(frozen=True)
 class Step:

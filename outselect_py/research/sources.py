@@ -13,8 +13,8 @@ import numpy as np
 
 from outselect_py.research.planting import derive_error_tasks
 from outselect_py.research.results import has_result_columns
-from outselect_py.research.tasks import Task, derive_tasks
-from outselect_py.tables import Table, encode, read_table, split_labels
+from outselect_py.research.tasks import Task, derive_tasks, draw_history
+from outselect_py.tables import Table, as_table, encode, read_table, split_labels
 from outselect_py.tables.frames import drop_columns, find_columns, find_listed_columns
 
 Tables = Mapping[str, Any] | Iterable[Any] | str | PathLike[str]
@@ -44,6 +44,7 @@ class Source:
     kind: str = "native"
     ignore: Sequence[str] = ()
     read_options: Mapping[str, Any] = field(default_factory=dict)
+    is_history: np.ndarray | None = None
 
     def fingerprint(self) -> str:
         """Changes with the content, and not with the name or the file's date."""
@@ -51,35 +52,42 @@ class Source:
         if isinstance(content, Path):
             with content.open("rb") as file:
                 content = (content.suffixes, hashlib.file_digest(file, "sha256").hexdigest())
-        return joblib.hash((content, self.labels, self.ignore, self.read_options), "sha1")
+        split = () if self.is_history is None else (self.is_history,)
+        return joblib.hash((content, self.labels, self.ignore, self.read_options, *split), "sha1")
 
     def load(self, *, keep_constant: bool = False) -> tuple[Table, np.ndarray | None]:
         X, is_outlier = split_labels(self._read(), self.labels)
         return encode(X, ignore=self.ignore, keep_constant=keep_constant), is_outlier
 
+    def load_split(self, seed: int) -> tuple[Table, Table, np.ndarray]:
+        """A history of normal rows, and the other rows with their labels."""
+        X, is_outlier = split_labels(as_table(self._read()), self.labels)
+        is_history = self.is_history
+        if is_history is None:
+            is_history = draw_history(require_labels(is_outlier), seed)
+        history = encode(X.take(np.flatnonzero(is_history), axis=0), ignore=self.ignore)
+        new_rows = history.encoder.read(X.take(np.flatnonzero(~is_history), axis=0))
+        return history, new_rows, require_labels(require_labels(is_outlier)[~is_history])
+
     def derived_tasks(self, count: int, random_state: int) -> Iterator[Task]:
         """Outlier tasks from a table whose label column holds classes."""
         table = self._read()
-        label = find_columns(table, self.labels)
-        features = drop_columns(table, label + find_listed_columns(table, self.ignore))
-        classes = table.iloc[:, label[0]]
+        classes = table.iloc[:, find_columns(table, self.labels)[0]]
+        naming = {"name": self.name, "family": self.family}
         return derive_tasks(
-            features,
-            classes,
-            name=self.name,
-            family=self.family,
-            count=count,
-            random_state=random_state,
+            self._features(table), classes, **naming, count=count, random_state=random_state
         )
 
     def error_tasks(self, count: int, random_state: int) -> Iterator[Task]:
         """Tasks whose outliers are rows with a cell made wrong."""
-        table = self._read()
-        label = [] if self.labels is None else find_columns(table, self.labels)
-        features = drop_columns(table, label + find_listed_columns(table, self.ignore))
+        naming = {"name": self.name, "family": self.family}
         return derive_error_tasks(
-            features, name=self.name, family=self.family, count=count, random_state=random_state
+            self._features(self._read()), **naming, count=count, random_state=random_state
         )
+
+    def _features(self, table: Any) -> Any:
+        label = [] if self.labels is None else find_columns(table, self.labels)
+        return drop_columns(table, label + find_listed_columns(table, self.ignore))
 
     def _read(self) -> Any:
         if not isinstance(self.data, Path):
@@ -88,6 +96,14 @@ class Source:
         if has_result_columns(table):
             raise ValueError("This file holds the results of a study. Move it from the tables.")
         return table
+
+
+def require_labels(is_outlier: np.ndarray | None) -> np.ndarray:
+    if is_outlier is None:
+        raise ValueError("The table has no labels. Give (X, y), or name the label column.")
+    if is_outlier.all() or not is_outlier.any():
+        raise ValueError("All rows have the same label. Performance needs outliers and inliers.")
+    return is_outlier
 
 
 def as_sources(tables: Tables, label: str | None = None, **options: Any) -> list[Source]:
@@ -121,7 +137,9 @@ def _source(name: str, entry: Any, label: str | None, options: Mapping[str, Any]
     if isinstance(entry, Source):
         return entry
     if isinstance(entry, Task):
-        return Source(name, entry.X, entry.is_outlier, entry.family, entry.kind)
+        return Source(
+            name, entry.X, entry.is_outlier, entry.family, entry.kind, is_history=entry.is_history
+        )
     data, labels = entry if isinstance(entry, tuple) and len(entry) == 2 else (entry, label)
     if isinstance(data, str | PathLike):
         data = Path(data).absolute()

@@ -18,6 +18,7 @@ USUAL_SIZES = (150, 1_500)
 LARGE_SIZES = (3_000, 12_000)
 LARGE_SHARE = 0.06  # measuring a large task costs as much as ten usual ones
 ATTEMPTS_PER_TASK = 20
+MOST_LEVELS = 50
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Task:
     X: np.ndarray | pd.DataFrame
     is_outlier: np.ndarray
     kind: str = "native"
+    is_history: np.ndarray | None = None
+    """The normal rows to fit on when it is measured as a clean history. Else half of them are."""
 
 
 def derive_tasks(
@@ -69,6 +72,32 @@ def derive_tasks(
     if not made:
         message = f"{name} gave no task: one needs {FEWEST_ROWS} rows of its normal classes."
         warnings.warn(message, stacklevel=2)
+
+
+def hide_a_column(task: Task, random_state: int = 0) -> Task | None:
+    """Another task from the same rows: the outliers have a rare value in a column that is dropped.
+
+    Many real labels are such a column. None if no column has a rare value or a tail to offer.
+    """
+    X, rng = np.asarray(task.X), generator_for(task.name, random_state)
+    for column in rng.permutation(X.shape[1]) if X.shape[1] > 3 else ():
+        cells, rate = X[:, column], log_uniform(OUTLIER_RATES, rng)
+        values, counts = np.unique(cells, return_counts=True)
+        if len(values) <= MOST_LEVELS:
+            is_outlier = cells == values[abs(np.log(counts / len(X) / rate)).argmin()]
+        else:
+            signed = cells * rng.choice([-1, 1])
+            is_outlier = signed > np.quantile(signed, 1 - rate)
+        if OUTLIER_RATES[0] <= is_outlier.mean() <= OUTLIER_RATES[1]:
+            rest = np.delete(X, column, axis=1)
+            return Task(f"{task.name}~{random_state}", task.family, rest, is_outlier, "hidden")
+    return None
+
+
+def draw_history(is_outlier: np.ndarray, seed: int) -> np.ndarray:
+    """Mark a random half of the normal rows."""
+    normal = np.random.default_rng(seed).permutation(np.flatnonzero(~is_outlier))
+    return np.isin(np.arange(len(is_outlier)), normal[: len(normal) // 2])
 
 
 def generator_for(name: str, random_state: int) -> np.random.Generator:

@@ -9,7 +9,7 @@ from scipy.optimize import nnls
 from scipy.special import ndtri
 from scipy.stats import t as student
 
-from outselect_py.detectors.candidates import BASELINE, MIXES, as_candidate
+from outselect_py.detectors.candidates import BASELINE, CLEAN_TEAMS, MIXES, as_candidate
 from outselect_py.research.metadataset import MetaDataset
 from outselect_py.research.ridge import Fit, tuned_ridge
 from outselect_py.selector.description import descriptors
@@ -51,7 +51,7 @@ def train_selector(
     folds = family_folds(data.tasks, FOLDS, random_state)
     performance = np.array([_filled(data.by_candidate(metric)[candidates]) for metric in METRICS])
     means = weight @ performance
-    is_suited = _suited(candidates, data.tasks["kind"], looking_for)
+    is_suited = _suited(candidates, data, looking_for)
     offered = np.where(is_suited, means, -np.inf)
     leads = [p - p[:, [mean.argmax()]] for p, mean in zip(performance, offered, strict=True)]
     # Features are asked only about the candidates that could win.
@@ -84,6 +84,7 @@ def train_selector(
         features=data.features.columns[used].tolist(),
         about={
             "suited": [candidates[c] for c in pool if is_suited[c] or candidates[c] == BASELINE],
+            "clean": data.clean,
             "tasks": len(data.tasks),
             "families": data.tasks["family"].nunique(),
             "versions": data.versions,
@@ -104,7 +105,7 @@ def train_selector(
     )
 
 
-def _suited(candidates: list[str], kinds: pd.Series, looking_for: str) -> np.ndarray:
+def _suited(candidates: list[str], data: MetaDataset, looking_for: str) -> np.ndarray:
     """Mark the candidates that can do the job.
 
     To find anything, one must judge both cells and rows. Features could tell which folder a task
@@ -112,10 +113,10 @@ def _suited(candidates: list[str], kinds: pd.Series, looking_for: str) -> np.nda
     """
     parsed = [as_candidate(name) for name in candidates]
     is_suited = np.ones(len(parsed), bool)
-    if looking_for == "groups":
+    if looking_for == "groups" and not data.clean:  # After a clean history, judges find those too.
         is_suited = np.array([not c.n_judges for c in parsed])
-    elif looking_for == "anything" and 0 < (kinds == "errors").mean() < 1:
-        is_suited = np.array([c.name in MIXES for c in parsed])
+    elif looking_for == "anything" and 0 < (data.tasks["kind"] == "errors").mean() < 1:
+        is_suited = np.array([c.n_judges and c.name in MIXES + CLEAN_TEAMS for c in parsed], bool)
     return is_suited | (not is_suited.any())
 
 

@@ -7,6 +7,7 @@ from outselect_py.detectors.candidates import as_candidate
 from outselect_py.selector.description import descriptors
 from outselect_py.selector.model import COVERAGE, METRICS, percentiles
 from outselect_py.selector.ranking import TIE, Verdict
+from outselect_py.tables.errors import counted
 
 METRIC_NAMES = {"roc_auc": "ROC AUC", "average_precision": "average precision"}
 AIMS = {
@@ -74,9 +75,12 @@ def _reason(verdict: Verdict) -> str:
             f"from {percentile.min():.0%} to {percentile.max():.0%}. That was weighed against "
             "how each candidate did on the training tables. The detector also looks for rows like "
             "the known ones, which usually gains more than is stated above."
+            f"{_harmless(verdict)}"
         )
+    if verdict.n_inliers:
+        return f"This is the best for finding {_aim(verdict)}.{_harmless(verdict)}"
     if pick == usual:
-        default = f"This is the default for finding {AIMS[verdict.looking_for]}"
+        default = f"This is the default for finding {_aim(verdict)}"
         if not selector.features:
             return f"{default}: in training, no measure of a table pointed to a better choice."
         return f"{default}. Nothing that was measured in this table speaks for another choice."
@@ -97,8 +101,19 @@ def _reason(verdict: Verdict) -> str:
         verdict, selector.weights[metric][:, pick] - selector.weights[metric][:, usual]
     )
     return (
-        f"Compared with the default for finding {AIMS[verdict.looking_for]}, this pick {change}. "
+        f"Compared with the default for finding {_aim(verdict)}, this pick {change}. "
         f"That did better on tables like yours in {drivers}."
+    )
+
+
+def _aim(verdict: Verdict) -> str:
+    return AIMS[verdict.looking_for] + ", among new rows after a clean history" * verdict.clean
+
+
+def _harmless(verdict: Verdict) -> str:
+    return bool(verdict.n_inliers) * (
+        f" Candidates lost for ranking your {counted(verdict.n_inliers, 'known inlier')} high, and "
+        "the detector scores rows like those lower."
     )
 
 

@@ -78,6 +78,11 @@ class Selector:
         """The part of the pool that does the job which the selector was trained for."""
         return self.about.get("suited", self.pool)
 
+    @property
+    def is_for_clean(self) -> bool:
+        """Whether it learned from detectors that were fitted on clean histories."""
+        return self.about.get("clean", False)
+
     def standardised(self, description: pd.Series | pd.DataFrame) -> np.ndarray:
         """Each feature as a normal score among the training tables."""
         return ndtri(percentiles(description[self.features].to_numpy(dtype=float), self.knots))
@@ -136,12 +141,21 @@ class Selector:
 
 
 @cache
-def _shipped(looking_for: str) -> Selector:
-    return Selector.load(SHIPPED / f"{looking_for}.npz")
+def _shipped(name: str) -> Selector:
+    return Selector.load(SHIPPED / f"{name}.npz")
 
 
-def as_selector(selector: Selector | str | Path | None, looking_for: str = "anything") -> Selector:
+def as_selector(
+    selector: Selector | str | Path | None, looking_for: str = "anything", clean: bool = False
+) -> Selector:
     """A selector, the path of a saved one, or None for the one that ships in the package."""
     if selector is None:
-        return _shipped(looking_for)
-    return selector if isinstance(selector, Selector) else Selector.load(selector)
+        return _shipped("clean-" * bool(clean) + looking_for)
+    selector = selector if isinstance(selector, Selector) else Selector.load(selector)
+    if selector.is_for_clean != bool(clean):
+        trained = "clean histories" if selector.is_for_clean else "tables that hold their outliers"
+        raise ValueError(
+            f"This selector was trained on {trained}. Use it {'without' if clean else 'with'} "
+            "clean=True (--clean), or measure and train another one."
+        )
+    return selector

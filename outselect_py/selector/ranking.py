@@ -1,12 +1,12 @@
 """From a table to ranked candidates."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from numbers import Real
 
-import numpy as np
 import pandas as pd
 
+from outselect_py.detectors.answers import Answers
 from outselect_py.detectors.candidates import BASELINE, as_candidate, is_single
 from outselect_py.detectors.recipes import Recipe
 from outselect_py.detectors.sample import Sample
@@ -32,6 +32,7 @@ class Wishes:
     candidates: str | Iterable[str] | None = None
     single: bool = False
     time_budget: float | None = None
+    clean: bool = False
 
     def __post_init__(self) -> None:
         check_looking_for(self.looking_for)
@@ -62,28 +63,36 @@ class Verdict:
     description: pd.Series
     shape: tuple[int, ...]
     n_known: int
+    n_inliers: int
     left_out: dict[str, str]
     """Candidates that this table rules out, and why."""
 
+    @property
+    def clean(self) -> bool:
+        return self.selector.is_for_clean
+
 
 def rank_candidates(
-    selector: Selector, sample: Sample, known_rows: np.ndarray, wishes: Wishes
+    selector: Selector,
+    sample: Sample,
+    answers: Answers | None,
+    wishes: Wishes,
+    trial: Callable[..., known.Trial] = known.Trial,
 ) -> Verdict:
+    """To rank one sample for many sets of answers, give a `trial` that keeps its fits."""
     shape, metric = sample.all_values.shape, wishes.judged_by
     seconds = pd.Series(selector.seconds(*shape), selector.candidates)
-    wanted = _wanted(selector, wishes, has_known=bool(len(known_rows)))
+    wanted = _wanted(selector, wishes, has_known=bool(answers))
     names, left_out = _feasible(selector, wanted, sample, seconds, wishes)
     # The pick must not change with the seed, so the table is described by one fixed sample.
     described = Sample(sample.table, 0) if sample.seed and selector.features else sample
     description = describe_sample(described, selector.features)
-    evidence = None
-    if len(known_rows):
-        candidates = [as_candidate(name) for name in names]
-        evidence = known.gather_evidence(candidates, sample, known_rows)
+    evidence = trial(tuple(names), sample, wishes.clean).evidence(answers) if answers else None
     ranking = expected_gains(selector, description, metric, names, evidence)
     ranking.insert(3, "seconds", seconds)
     listed = ranking if wishes.candidates is not None else _without_ties(ranking)
-    about = description, shape, len(known_rows), left_out
+    n_known = answers.n_outliers if answers else 0
+    about = description, shape, n_known, len(answers or ()) - n_known, left_out
     return Verdict(listed, wishes.looking_for, metric, selector, *about)
 
 
@@ -117,7 +126,7 @@ def expected_gains(
     columns = {"expected_gain": gain, "gain_low": gain + errors[0], "gain_high": gain + errors[1]}
     ranking = pd.DataFrame(columns, pd.Index(selector.candidates, name="candidate")).clip(-1, 1)
     ranking = ranking.iloc[positions]
-    if evidence is not None:
+    if evidence is not None and evidence.n_known:
         ranking = ranking.assign(known_percentile=evidence.percentiles)
     return ranking.sort_values("expected_gain", ascending=False, kind="stable")
 
@@ -156,7 +165,7 @@ def _wanted(selector: Selector, wishes: Wishes, has_known: bool) -> list[str]:
         names = _matching(selector, wishes.candidates)
     elif wishes.single or wishes.time_budget:  # the pool was pruned without these wishes
         names = selector.candidates
-    else:  # known outliers say what to look for
+    else:  # answers say what to look for
         names = selector.pool if has_known else selector.suited
     if wishes.single and not (names := list(filter(is_single, names))):
         raise ValueError("Only ensembles were named, yet a single detector was asked for.")

@@ -3,7 +3,7 @@
 from outselect_py.tables.encoding import encode
 from outselect_py.tables.errors import TableError
 from outselect_py.tables.labels import outlier_mask, split_labels
-from outselect_py.tables.reading import read_cells
+from outselect_py.tables.reading import read_batches, read_cells
 from outselect_py.tables.table import Encoder, Note, Table
 from outselect_py.tables.typed_frames import as_table, read_table, with_exact_numbers
 from outselect_py.tables.writing import (
@@ -25,6 +25,7 @@ __all__ = [
     "check_output",
     "encode",
     "outlier_mask",
+    "read_batches",
     "read_cells",
     "read_table",
     "split_labels",

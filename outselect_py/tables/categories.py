@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from outselect_py.tables.errors import counted
+from outselect_py.tables.frames import R_GAP
 from outselect_py.tables.text import as_mask, distinct_levels, keep_where, matches, tidy
 
 MAX_INDICATORS = 10
@@ -45,9 +46,24 @@ class Categories:
         codes[np.isnan(codes) & as_mask(tidy(cells).is_valid())] = len(self.levels)
         return codes[places]
 
+    def measure_cell(self, cell: object) -> float | None:
+        """What `measure` gives, or None if the cell is not plain enough to say without it."""
+        is_whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e6
+        if not (is_whole or isinstance(cell, str | int)) or cell == R_GAP:
+            return None
+        if (code := self._codes.get((type(cell), cell))) is None:
+            code = self.measure(pd.Series([cell]))[0]
+            if code < len(self.levels):
+                self._codes[type(cell), cell] = code
+        return code
+
+    @cached_property
+    def _codes(self) -> dict[tuple[type, object], float]:
+        return {(str, level): code for code, level in enumerate(self.levels.to_pylist())}
+
     def spread(self, codes: np.ndarray) -> np.ndarray:
         """The codes as one or more columns between which distances make sense."""
-        return self.numbers[np.nan_to_num(codes, nan=-1).astype(np.intp)]
+        return self.numbers[np.fmax(codes, -1).astype(np.intp)]
 
     def describe(self) -> str:
         filled = self.n_missing and not self._has_missing_level

@@ -29,20 +29,22 @@ _SHORT_YEAR = (
 )
 
 
-def is_day_first(text: pa.Array, name: str) -> bool:
-    """Whether 01/02/2024 is in February, going by the other dates in the column."""
+def is_day_first(text: pa.Array, name: str, otherwise: bool | None = None) -> bool | None:
+    """Whether 01/02/2024 is in February, going by the other dates. None if that is moot."""
     parts = pc.extract_regex(keep_where(text, matches(text, DATE)), _YEAR_LAST)
     year_last = text.filter(parts.is_valid())
     first, mark, second, _ = parts.drop_null().flatten()
     first, second = (part.cast(pa.int8()).to_numpy() for part in (first, second))
     if (first == second).all():
-        return False
+        return otherwise
     # A few dates in the other order are mistakes, and do not put the column in doubt.
     day_first, month_first = ((a > 12) & (b <= 12) for a, b in ((first, second), (second, first)))
     if max(day_first.sum(), month_first.sum()) > 2 * min(day_first.sum(), month_first.sum()):
         return bool(day_first.sum() > month_first.sum())
     if matches(mark, r"\.").all():
-        return True
+        return otherwise is not False
+    if otherwise is not None:
+        return otherwise
     example = year_last[int(np.argmax(first != second))].as_py()
     raise TableError(
         f"Column {name!r} has dates such as {example!r}, and does not show whether the day or the "

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -16,40 +17,51 @@ import pyarrow.csv as arrow_csv
 
 from outselect_py.tables.errors import TableError
 from outselect_py.tables.layout import Layout, Line, is_blank, is_caption, is_value, rows_to_cells
-from outselect_py.tables.limits import HEAD_ROWS, gather_within_limits
+from outselect_py.tables.limits import HEAD_ROWS, require_within_limits
 from outselect_py.tables.options import DECIMAL_HINT, ReadOptions
 
 # In order of preference: a comma is the likeliest to be part of a cell.
 _DELIMITERS = ("\t", ";", "|", ",")
 _WIDE_HEAD_ROWS, _WIDE_HEAD_CHARACTERS, _BLOCK_BYTES = 12, 200_000, 1 << 24
+_CAREFUL_ROWS = 20_000
 _DECIMAL_COMMA = re.compile(r'\s*"?[-+]?[\d.]+,\d+"?\s*')
 csv.field_size_limit(2**31 - 1)  # There is no way to raise it for one reader alone.
 
 
 def read_delimited(path: Path, options: ReadOptions) -> pd.DataFrame:
+    return next(delimited_frames(path, options, math.inf))
+
+
+def delimited_frames(path: Path, options: ReadOptions, size: float) -> Iterator[pd.DataFrame]:
+    """The rows in order, in frames of at least `size` cells."""
     encoding, skipped = options.encoding, options.skip_rows
     lines = list(islice(read_lines(path, encoding, skipped), HEAD_ROWS))
     if "\0" in "".join(lines[:2]):
         raise UnicodeError
     if len("".join(lines[:_WIDE_HEAD_ROWS])) > _WIDE_HEAD_CHARACTERS:
         del lines[_WIDE_HEAD_ROWS:]
-    delimiter = options.delimiter or _find_delimiter(lines)
-    head = list(_parse(lines, delimiter, skipped, len(lines)))
+    mark = options.delimiter or _find_delimiter(lines)
+    head = list(_parse(lines, mark, skipped, len(lines)))
     layout = Layout(head, _usual_width(head)[0], options.header)
     above = layout.body[0][0] - 1 if layout.body else skipped + len(lines)
     # Arrow's fast reader takes padding literally, even before a quote.
-    is_fast = delimiter != " " and not any(f'{delimiter} "' in line for line in lines)
-    cells = _read_fast(path, encoding, delimiter, above, layout.width) if is_fast else None
-    if not cells or (n_sure := layout.count_sure_rows(cells)) < len(cells):
-        # Only the end is read again, provided that each row is one line.
-        is_in_step = cells and len(cells) == sum(1 for _ in read_lines(path, encoding, above))
-        sure, above = ([cells[:n_sure]], above + n_sure) if cells and is_in_step else ([], above)
-        body = _parse(read_lines(path, encoding, above), delimiter, above)
-        cells = pa.concat_tables([*sure, rows_to_cells(layout.rows(body), layout.width)])
-    frame = layout.frame(cells, notes=[])
-    if delimiter == ";" and any(_DECIMAL_COMMA.fullmatch(cell) for _, row in head for cell in row):
-        frame.attrs[DECIMAL_HINT] = ","
-    return frame
+    is_fast = mark != " " and not any(f'{mark} "' in line for line in lines)
+    has_commas = mark == ";" and any(_DECIMAL_COMMA.fullmatch(c) for _, row in head for c in row)
+    hint = {DECIMAL_HINT: ","} if has_commas else {}
+
+    def framed(is_last: bool) -> pd.DataFrame:
+        frame = layout.frame(pa.concat_tables(gathered), [], is_last=is_last)
+        frame.attrs |= hint
+        return frame
+
+    gathered, n_rows = [rows_to_cells(iter([]), layout.width)], 0
+    for cells in _blocks(path, encoding, mark, above, layout, is_fast):
+        if n_rows * layout.width >= size:
+            yield framed(is_last=False)
+            gathered, n_rows = [], 0
+        require_within_limits(n_rows := n_rows + len(cells), layout.width)
+        gathered.append(cells)
+    yield framed(is_last=True)
 
 
 def read_lines(path: Path, encoding: str, skipped: int = 0) -> Iterator[str]:
@@ -57,20 +69,44 @@ def read_lines(path: Path, encoding: str, skipped: int = 0) -> Iterator[str]:
         yield from (line.removeprefix("\ufeff") for line in islice(stream, skipped, None))
 
 
-def _read_fast(path: Path, encoding: str, mark: str, above: int, width: int) -> pa.Table | None:
-    """None unless every row has one cell per column, and no cell could hide a row."""
-    schema = rows_to_cells(iter([]), width).schema
-    source = arrow_csv.ReadOptions(column_names=schema.names, skip_rows=above, encoding=encoding)
+def _blocks(
+    path: Path, encoding: str, mark: str, above: int, layout: Layout, is_fast: bool
+) -> Iterator[pa.Table]:
+    """From Arrow's fast reader for as long as its rows are sure, and then from the careful one."""
+    n_given, doubtful = 0, rows_to_cells(iter([]), layout.width)
+    source = arrow_csv.ReadOptions(
+        column_names=doubtful.column_names, skip_rows=above, encoding=encoding
+    )
     source.block_size = _BLOCK_BYTES
     syntax = arrow_csv.ParseOptions(delimiter=mark, newlines_in_values=True)
-    text = arrow_csv.ConvertOptions(column_types=schema, null_values=[""], strings_can_be_null=True)
-    with suppress(pa.ArrowInvalid):
-        cells = gather_within_limits(arrow_csv.open_csv(path, source, syntax, text), schema)
-        parts = ((p, bytes(p.buffers()[2])) for column in cells.columns for p in column.chunks)
-        broken = (part for part, content in parts if b"\n" in content or b"\r" in content)
-        if all(pc.max(pc.count_substring(part, mark)).as_py() < width - 1 for part in broken):
-            return cells
-    return None
+    text = arrow_csv.ConvertOptions(
+        column_types=doubtful.schema, null_values=[""], strings_can_be_null=True
+    )
+    with suppress(pa.ArrowInvalid):  # some row has too few or too many cells
+        for batch in arrow_csv.open_csv(path, source, syntax, text) if is_fast else ():
+            cells = pa.concat_tables([doubtful, pa.table(batch)])
+            if _could_hide_rows(batch, mark) or not (n_sure := layout.count_sure_rows(cells)):
+                break
+            yield cells[:n_sure]
+            n_given, doubtful = n_given + n_sure, cells[n_sure:]
+        else:
+            if n_given and not doubtful:
+                return
+            # Only the end is read again, provided that each row is one line.
+            n_lines = sum(1 for _ in read_lines(path, encoding, above)) if n_given else 0
+            if n_lines == n_given + len(doubtful):
+                above, n_given = above + n_given, 0
+    rows = islice(
+        layout.rows(_parse(read_lines(path, encoding, above), mark, above)), n_given, None
+    )
+    while cells := rows_to_cells(islice(rows, _CAREFUL_ROWS), layout.width):
+        yield cells
+
+
+def _could_hide_rows(batch: pa.RecordBatch, mark: str) -> bool:
+    parts = ((column, bytes(column.buffers()[2])) for column in batch.columns)
+    broken = (part for part, content in parts if b"\n" in content or b"\r" in content)
+    return any(pc.max(pc.count_substring(p, mark)).as_py() >= batch.num_columns - 1 for p in broken)
 
 
 def _parse(lines: Iterable[str], mark: str, above: int, n_sampled: int = 0) -> Iterator[Line]:

@@ -13,7 +13,7 @@ from outselect_py.tables.limits import require_within_limits
 
 Grid: TypeAlias = np.ndarray | pd.DataFrame
 Columns = Hashable | Iterable[Hashable]
-_R_GAP = -(2**31)
+R_GAP = -(2**31)
 
 
 def as_grid(X: Any, *, allow_row: bool = False) -> Grid:
@@ -140,13 +140,13 @@ def columns_at(grid: Grid, positions: Sequence[int]) -> list[pd.Series]:
 def _without_r_gaps(grid: Grid) -> Grid:
     """reticulate hands R's integer NA over as the smallest 32-bit integer."""
     if not isinstance(grid, pd.DataFrame):
-        has_gaps = grid.dtype.kind == "i" and grid.min(initial=0) == _R_GAP
-        return np.where(grid == _R_GAP, np.nan, grid) if has_gaps else grid
+        has_gaps = grid.dtype.kind == "i" and grid.min(initial=0) == R_GAP
+        return np.where(grid == R_GAP, np.nan, grid) if has_gaps else grid
     whole = [position for position, dtype in enumerate(grid.dtypes) if dtype in ("i4", "i8")]
-    has_gaps = np.asarray(take_columns(grid, whole)).min(axis=0, initial=0) == _R_GAP
+    has_gaps = np.asarray(take_columns(grid, whole)).min(axis=0, initial=0) == R_GAP
     for position in np.compress(has_gaps, whole).tolist():
         grid, column = grid.copy(deep=False), grid.iloc[:, position]
-        grid.isetitem(position, column.astype("Int64").mask(column == _R_GAP))
+        grid.isetitem(position, column.astype("Int64").mask(column == R_GAP))
     return grid
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from outselect_py.tables import dates, numbers
+from outselect_py.tables.frames import R_GAP
 from outselect_py.tables.text import as_mask, as_text, is_one_of, keep_where, tidy
 
 SECONDS_PER_DAY = 86_400
@@ -53,24 +54,34 @@ class Numbers(Spelled):
         typed = column if column.dtype.kind in "biuf" else self.parse(column)
         return typed.to_numpy(dtype=float, na_value=np.nan)
 
+    def measure_cell(self, cell: object) -> float | None:
+        """What `measure` gives, or None if the cell is not plain enough to say without it."""
+        is_plain = isinstance(cell, float | int) and cell != R_GAP and not abs(cell) > 2**63
+        return float(cell) if is_plain else None  # type: ignore[arg-type]
+
 
 @dataclass(frozen=True)
 class Dates(Spelled):
     day_first: bool | None = None
     first_year: int | None = None
-    """Both are None if the fitted column held real dates, and so showed no spelling."""
+    """Each is None if the fitted column did not show it, as when it held real dates."""
     noun = "date"
 
     def parse(self, column: pd.Series) -> pd.Series:
         text, order = self.spoken(column), self.day_first
         order = dates.is_day_first(text, str(column.name)) if order is None else order
-        return dates.parse_dates(text, order, self.first_year or dates.century_start(text))
+        return dates.parse_dates(text, bool(order), self.first_year or dates.century_start(text))
 
     def measure(self, column: pd.Series) -> np.ndarray:
         """Days since 1970."""
         typed = column if column.dtype.kind == "M" else self.parse(column)
         ticks = pa.array(typed).cast(pa.timestamp("us"), safe=False).cast(pa.int64())
         return np.asarray(ticks, dtype=float) / (SECONDS_PER_DAY * 1e6)
+
+    def measure_cell(self, cell: object) -> float | None:
+        if isinstance(cell, pd.Timestamp) and not cell.nanosecond:
+            return float(cell.asm8.astype("M8[us]").astype(np.int64)) / (SECONDS_PER_DAY * 1e6)
+        return None
 
 
 @dataclass(frozen=True)
@@ -84,6 +95,10 @@ class Durations(Spelled):
         """Seconds."""
         typed = column if column.dtype.kind == "m" else self.parse(column)
         return typed.dt.total_seconds().to_numpy(dtype=float, na_value=np.nan)
+
+    def measure_cell(self, cell: object) -> float | None:
+        is_plain = isinstance(cell, pd.Timedelta) and not (cell.microseconds or cell.nanoseconds)
+        return cell.total_seconds() if is_plain else None  # type: ignore[attr-defined]
 
 
 Kind = Numbers | Dates | Durations

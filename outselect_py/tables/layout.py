@@ -34,6 +34,7 @@ class Layout:
         self.width, (number, first) = width, head[start]
         self.aside = [(line, "a title") for line in head[:start] if line[1]]
         self.body = head[start + has_header :]
+        self._kept: list[int] = []
         # Names that are all numbers may come again as data.
         self._repeat = first if has_header and any(map(_is_word, first)) else None
         if len(first) == width - 1 and has_header:
@@ -72,14 +73,19 @@ class Layout:
                 waiting, after_text = [], not is_value(row[0])
         self.aside += [(line, "a footer") for line in waiting]
 
-    def frame(self, cells: pa.Table, notes: list[str]) -> pd.DataFrame:
+    def frame(self, cells: pa.Table, notes: list[str], *, is_last: bool = True) -> pd.DataFrame:
         """Name the columns, shed those with neither a name nor a cell, and add to `notes`."""
-        for column in cells.columns[:3] if cells.num_rows else ():
+        for column in cells.columns[:3] if cells.num_rows and is_last else ():
             word = column[-1].as_py() or ""
             if _TOTAL.fullmatch(word) and pc.index(column, word).as_py() == len(column) - 1:
                 raise TableError(f"It ends in a row of totals, marked {word!r}. Delete that row.")
         names = self.names or [""] * self.width
-        kept = [j for j, c in enumerate(cells.columns) if names[j].strip() or c.null_count < len(c)]
+        used = [j for j, c in enumerate(cells.columns) if names[j].strip() or c.null_count < len(c)]
+        kept = self._kept = self._kept or used
+        if late := sorted(set(used) - set(kept)):
+            raise TableError(
+                f"Column {late[0] + 1} has no name, and no cell until far down. Name it."
+            )
         names = [names[j] for j in kept] if self.names else numbered_names(len(kept))
         frame = arrow_to_frame(cells.select(kept).rename_columns(names))
         for (number, row), reason in self.aside[:_MOST_NOTES]:

@@ -8,6 +8,7 @@ from outselect_py.tables.errors import TableError, counted
 
 MIN_ROWS = 10
 HEAD_ROWS = 100  # that are searched for the header
+BATCH_CELLS = 2_000_000  # that are held at a time, of a file that is streamed
 MAX_ROWS = 100_000_000
 MAX_COLUMNS = 200_000
 MAX_CELLS = 1_000_000_000

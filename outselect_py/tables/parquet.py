@@ -13,10 +13,10 @@ import pyarrow.parquet as pq
 
 from outselect_py.tables.errors import TableError, reading
 from outselect_py.tables.frames import arrow_to_frame
-from outselect_py.tables.limits import require_within_limits
+from outselect_py.tables.limits import BATCH_CELLS, require_within_limits
 from outselect_py.tables.options import METADATA_KEY, SAVED_INDEX, FilePath, ReadOptions
 
-_BATCH_CELLS, _BUFFER_BYTES = 2_000_000, 1 << 16
+_BUFFER_BYTES = 1 << 16
 # In nanoseconds, an INT96 date after 2262 wraps around.
 _INT96 = {"coerce_int96_timestamp_unit": "us"}
 # Few of Arrow's functions take its view types.
@@ -32,7 +32,7 @@ class ParquetBatches:
             self.n_rows: int = file.metadata.num_rows
             self._schema = _without_views(file.schema_arrow)
         self.n_columns = len(self._schema)
-        self.batch_rows = batch_rows or max(1, _BATCH_CELLS // max(1, self.n_columns))
+        self.batch_rows = batch_rows or max(1, BATCH_CELLS // max(1, self.n_columns))
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
         return (_to_frame(pa.Table.from_batches([batch])) for batch in self._batches())

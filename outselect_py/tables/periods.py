@@ -27,7 +27,9 @@ class Period(NamedTuple):
     strays: np.ndarray
 
     def is_another_time(self, values: np.ndarray) -> np.ndarray:
-        is_outside = ((values < self.first) | (values > self.last)) & ~np.isin(values, self.strays)
+        is_outside = (values < self.first) | (values > self.last)
+        if len(self.strays):
+            is_outside &= ~np.isin(values, self.strays)
         return is_outside & (values >= self.earliest) & (values <= self.latest)
 
 

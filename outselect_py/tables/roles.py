@@ -83,6 +83,7 @@ def own_output(frame: pd.DataFrame, names: Sequence[str]) -> list[int]:
             score, rank, flag = (cells[position] for position in trio)
             is_ranked = score.nunique() > 1 and cells.corr("spearman").iloc[0, 1] < -0.8
             is_unrounded = (score.round(3) != score).any() or trio[-1] + 1 in found
+            trio += [trio[-1] + 1] * (bare[trio[-1] + 1 : trio[-1] + 2] == ["p_value"])
             found += trio * bool(is_ranked and is_unrounded and rank.min() >= 1 >= flag.max())
     return found
 

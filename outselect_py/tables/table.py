@@ -1,10 +1,10 @@
 """The typed table, and the encoder that types new rows as the fitted ones were."""
 
+import os
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -15,10 +15,17 @@ from outselect_py.tables.categories import Categories
 from outselect_py.tables.errors import TableError, counted, listing
 from outselect_py.tables.frames import Grid
 from outselect_py.tables.gaps import LARGEST, Ranges
+from outselect_py.tables.kinds import Kind
 from outselect_py.tables.limits import require_within_limits
+from outselect_py.tables.options import ReadOptions
 from outselect_py.tables.periods import Period
+from outselect_py.tables.reading import read_cells
 from outselect_py.tables.roles import Coder
-from outselect_py.tables.typed_frames import as_table
+from outselect_py.tables.text import distinct_levels
+from outselect_py.tables.typed_frames import as_table, respelled, with_kinds
+
+FEW_ROWS = 4
+_PLAIN_SCALARS = np.bool_, np.float32, np.float64, np.int32, np.int64
 
 
 class Note(NamedTuple):
@@ -60,6 +67,11 @@ class Encoder:
         """Type many rows, or one given as a Series, dict or 1-D array."""
         if isinstance(X, Table) and X.encoder is self:
             return X
+        if (table := self._read_few(X)) is not None:
+            return table
+        if isinstance(X, str | os.PathLike):
+            cells = read_cells(X)
+            X = with_kinds(cells, self.spellings(cells, ReadOptions()))
         # A Series is a row, unless the table had just the one column.
         is_column = isinstance(X, pd.Series) and len(self.names) == 1 and self.names[0] not in X
         grid = X.grid if isinstance(X, Table) else as_table(X, allow_row=not is_column)
@@ -76,6 +88,37 @@ class Encoder:
             cells[:, is_given], unreadable[:, is_given] = given
         return Table(self, grid, positions, cells, unreadable)
 
+    def _read_few(self, X: Any) -> "Table | None":
+        """Cell by cell, which for a row or two is many times quicker than column by column."""
+        if isinstance(X, pd.DataFrame) and len(X) <= FEW_ROWS and X.columns.is_unique:
+            names, rows = X.columns.tolist(), [X.iloc[r].tolist() for r in range(len(X))]
+        elif isinstance(X, dict):
+            names, rows = list(X), [list(X.values())]
+        else:
+            return None
+        places = {name: place for place, name in enumerate(names)}
+        if not (rows and self.has_names and all(column.name in places for column in self.columns)):
+            return None
+        grid = np.full((len(rows), len(self.names)), None)
+        cells = np.empty((len(rows), len(self.columns)))
+        for r, row in enumerate(rows):
+            for c, (name, position, coder, *_) in enumerate(self.columns):
+                cell = row[places[name]]
+                cell = cell.item() if isinstance(cell, _PLAIN_SCALARS) else cell
+                is_gap = cell is None or cell is pd.NA or cell is pd.NaT
+                is_gap = is_gap or (isinstance(cell, float) and cell != cell)
+                if (value := np.nan if is_gap else coder.measure_cell(cell)) is None:
+                    return None
+                grid[r, position], cells[r, c] = cell, value
+        positions = np.array([column.position for column in self.columns])
+        return Table(self, grid, positions, cells, np.zeros(cells.shape, bool))
+
+    def spellings(self, cells: pd.DataFrame, options: ReadOptions) -> dict[int, Kind]:
+        """By position, how to read a new file's text: as it shows, or else as the fitted one."""
+        located = zip(self._locate(cells).tolist(), self.columns, strict=True)
+        kinds = {p: c.coder for p, c in located if p >= 0 and not isinstance(c.coder, Categories)}
+        return respelled(cells, kinds, options)
+
     def transform(self, X: Any) -> np.ndarray:
         """The float array of new rows. It cannot show an unreadable cell, so it warns of one."""
         table = self.read(X)
@@ -85,7 +128,16 @@ class Encoder:
 
     @property
     def has_categories(self) -> bool:
-        return any(column.kind == "category" for column in compress(self.columns, self.in_view))
+        return bool(self.coded)
+
+    @cached_property
+    def coded(self) -> list[tuple[int, slice, Categories]]:
+        """Each category in view: its place in `columns`, and its part of the float array."""
+        return [
+            (c, slice(*np.searchsorted(self.origins, [c, c + 1])), column.coder)
+            for c, column in enumerate(self.columns)
+            if isinstance(column.coder, Categories) and self.in_view[c]
+        ]
 
     @cached_property
     def origins(self) -> np.ndarray:
@@ -97,7 +149,11 @@ class Encoder:
         """Each column's position, or -1 for one that is absent and that the view can do without."""
         if frames.has_names(grid):
             places = {name: position for position, name in enumerate(frames.column_names(grid))}
-            positions = np.array([places.get(column.name, -1) for column in self.columns])
+            fitted = set(self.names)
+            recased = {name.lower(): p for name, p in places.items() if name not in fitted}
+            positions = np.array(
+                [places.get(c.name, recased.get(c.name.lower(), -1)) for c in self.columns]
+            )
             lacking = [self.columns[c].name for c in np.flatnonzero(self.in_view & (positions < 0))]
             if not lacking:
                 return positions
@@ -156,12 +212,10 @@ class Table:
         """The view that pyod takes: finite, C-ordered float64."""
         encoder, origins, values = self.encoder, self.encoder.origins, self.filled
         require_within_limits(len(self), len(origins))
-        coded = [(c, column.coder) for c, column in enumerate(encoder.columns)]
-        coded = [(c, k) for c, k in coded if isinstance(k, Categories) and encoder.in_view[c]]
-        if coded or not encoder.in_view.all():
+        if encoder.coded or not encoder.in_view.all():
             values = values.take(origins, axis=1)
-        for c, categories in coded:
-            values[:, origins == c] = categories.spread(self.comparable[:, c])  # type: ignore[union-attr]
+        for c, place, categories in encoder.coded:
+            values[:, place] = categories.spread(self.comparable[:, c])
         return values
 
     @property
@@ -169,19 +223,47 @@ class Table:
         """For each column of `values`, the name of the input column that it came from."""
         return tuple(self.encoder.columns[c].name for c in self.encoder.origins.tolist())
 
-    def take(self, rows: np.ndarray) -> "Table":
+    def take(self, rows: np.ndarray, notes: tuple[Note, ...] = ()) -> "Table":
         """Some rows, without their index and without the columns that were left out."""
         is_given = self.positions >= 0
         given = frames.take_columns(self.grid.take(rows, axis=0), self.positions[is_given].tolist())
         names = np.array([column.name for column in self.encoder.columns])[is_given]
         grid = pd.DataFrame(given).reset_index(drop=True).set_axis(names, axis=1)
         grid.attrs, positions = {}, np.where(is_given, is_given.cumsum() - 1, -1)
-        return Table(self.encoder, grid, positions, self.cells[rows], self.unreadable[rows])
+        return Table(self.encoder, grid, positions, self.cells[rows], self.unreadable[rows], notes)
+
+    def excerpt(self, rows: np.ndarray) -> "Table":
+        """As `take`, to be kept in a model: without any text that stood in place of a value."""
+        grid = (table := self.take(rows)).grid
+        assert isinstance(grid, pd.DataFrame)
+        is_text = [dtype.kind not in "biufmM" for dtype in grid.dtypes]
+        for c, (place, column) in enumerate(
+            zip(table.positions, self.encoder.columns, strict=True)
+        ):
+            if place >= 0 and is_text[place] and not isinstance(column.coder, Categories):
+                is_read = ~np.isnan(table.cells[:, c])
+                grid.isetitem(place, column.coder.parse(grid.iloc[:, place].where(is_read)).array)
+            elif place >= 0 and isinstance(grid.dtypes.iloc[place], pd.CategoricalDtype):
+                grid.isetitem(place, grid.iloc[:, place].cat.remove_unused_categories().array)
+        return table
+
+    def bare(self, rows: np.ndarray | slice = slice(None)) -> "Table":
+        """A copy of some rows that can be scored, and has no cell as the user gave it."""
+        cells, unreadable = self.cells[rows].copy(), self.unreadable[rows].copy()
+        return Table(self.encoder, np.empty((len(cells), 0)), self.positions, cells, unreadable)
 
     def typed(self, row: int, column: int) -> Any:
         """A cell as the user gave it."""
         cells = self.grid.iloc if isinstance(self.grid, pd.DataFrame) else self.grid
         return cells[row, self.positions[column]]
+
+    def spelled(self, rows: np.ndarray, column: int) -> list[str | None]:
+        """These cells as a category would name them. A `bare` table has None."""
+        if not (len(rows) and self.grid.shape[1]):
+            return [None] * len(rows)
+        cells = frames.columns_at(self.grid.take(rows, axis=0), [self.positions[column]])[0]
+        levels, places = distinct_levels(cells)
+        return levels.take(places).to_pylist()
 
     def describe_unreadable(self) -> dict[int, str]:
         counts = self.unreadable.sum(axis=0) if self.unreadable.strides[0] else np.zeros(0)

@@ -2,18 +2,28 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from outselect_py.tables.frames import Columns, Grid, as_grid, column_names, find_listed_columns
+from outselect_py.tables.dates import is_day_first
+from outselect_py.tables.frames import (
+    Columns,
+    Grid,
+    as_grid,
+    column_names,
+    columns_at,
+    find_listed_columns,
+)
 from outselect_py.tables.inference import NUMBERS, find_kinds, remembering
-from outselect_py.tables.kinds import Kind, Numbers
+from outselect_py.tables.kinds import Dates, Kind, Numbers
+from outselect_py.tables.numbers import shown_decimal
 from outselect_py.tables.options import DECIMAL_HINT, SAVED_INDEX, FilePath, ReadOptions
 from outselect_py.tables.reading import read_cells
-from outselect_py.tables.text import as_mask, as_text, is_one_of, matches, tidy
+from outselect_py.tables.text import as_mask, as_text, is_one_of, matches, spread_sample, tidy
 
 # No padding, no leading zero, and few enough digits for a float to hold them all.
 _EXACT_NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d{1,21})?([eE][-+]?\d{1,2})?"
@@ -44,6 +54,27 @@ def text_kinds(
 ) -> dict[int, Kind | None]:
     texts = [p for p, dtype in enumerate(cells.dtypes) if _is_text(dtype) and p not in ignored]
     return find_kinds(cells, texts, options)
+
+
+def respelled(
+    cells: pd.DataFrame, fitted: Mapping[int, Kind], options: ReadOptions
+) -> dict[int, Kind]:
+    """The fitted kinds of the text columns, with any other spelling that these cells show."""
+    dtypes = cells.dtypes.tolist()
+    kinds = {p: kind for p, kind in fitted.items() if _is_text(dtypes[p])}
+    texts = dict(zip(kinds, map(as_text, columns_at(cells, list(kinds))), strict=True))
+    for mark in ".,":
+        alike = [p for p in kinds if getattr(fitted[p], "decimal", None) == mark]
+        if samples := [tidy(spread_sample(texts[p])) for p in alike]:
+            shown = shown_decimal(pa.concat_arrays(samples)) or cells.attrs.get(DECIMAL_HINT, mark)
+            kinds |= {p: replace(kinds[p], decimal=options.decimal or shown) for p in alike}  # type: ignore[arg-type]
+    for p, kind in kinds.items():
+        if isinstance(kind, Dates) and options.date_order:
+            kinds[p] = replace(kind, day_first=options.date_order == "day-first")
+        elif isinstance(kind, Dates):
+            order = is_day_first(tidy(texts[p].unique()), str(cells.columns[p]), kind.day_first)
+            kinds[p] = replace(kind, day_first=order)
+    return kinds
 
 
 def with_kinds(cells: pd.DataFrame, kinds: Mapping[int, Kind | None]) -> pd.DataFrame:

@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 
 from outselect_py.tables.errors import TableError, listing
 from outselect_py.tables.frames import column_names, with_int32_codes
+from outselect_py.tables.limits import BATCH_CELLS
 from outselect_py.tables.numbers import number_pattern
 from outselect_py.tables.options import METADATA_KEY, FilePath
 from outselect_py.tables.text import as_mask, as_text, matches
@@ -24,7 +25,6 @@ Frames = Iterable[pd.DataFrame]
 Paths = Iterable[FilePath]
 
 _SUFFIXES = (".csv", ".tsv", ".parquet", ".rds")
-_BATCH_CELLS = 2_000_000
 _NOT_PLAIN = r"[^\w.-]|^-.*[^\d.]"
 _FORMULA = r"^\s*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}]|^[\t\r]"
 # These begin with a sign, yet no spreadsheet runs them.
@@ -103,7 +103,7 @@ def _delimited(first: pd.DataFrame, rest: Frames, delimiter: str) -> Iterator[st
     # pyarrow's own CSV writer quotes every text cell, and so every number that was read as text.
     names = _spell(pd.Series(map(str, first.columns), dtype=object), delimiter)
     yield delimiter.join(names.to_pylist()) + "\n"
-    step, between = max(1000, _BATCH_CELLS // max(1, len(names))), pa.scalar(delimiter, names.type)
+    step, between = max(1000, BATCH_CELLS // max(1, len(names))), pa.scalar(delimiter, names.type)
     # A row of one empty cell must not become a blank line.
     gaps = pc.JoinOptions("replace", '""' if len(names) == 1 else "")
     for frame in chain([first], rest) if names else ():

@@ -7,7 +7,7 @@ from sklearn.neural_network import MLPRegressor
 
 from outselect_py.detectors.cells import kernels
 from outselect_py.detectors.cells.hearing import Hearing
-from outselect_py.detectors.cells.network import Network
+from outselect_py.detectors.network import Network
 from outselect_py.tables import encode
 
 

@@ -5,7 +5,7 @@ from sklearn.metrics import roc_auc_score
 
 from outselect_py.cli.main import main
 from outselect_py.detectors.cells.judge import JUDGES, CellJudge
-from outselect_py.detectors.cells.network import save_networks
+from outselect_py.detectors.network import save_networks
 from outselect_py.research import derive_error_tasks, load_metadataset
 from outselect_py.research.generated import generate_table
 from outselect_py.research.judges import lessons_from, train_judges

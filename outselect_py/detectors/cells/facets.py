@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from outselect_py.detectors.cells import kernels
 from outselect_py.tables import Table
 from outselect_py.tables.gaps import LARGEST
 from outselect_py.tables.kinds import SECONDS_PER_DAY
@@ -30,22 +31,25 @@ class Facet(NamedTuple):
 
 class Facets:
     def __init__(self, reference: Table) -> None:
-        self.list = [
+        facets = [
             facet
             for c in range(len(reference.encoder.columns))
             for facet in _facets_of(reference, c)
         ]
-        columns = (np.array(field) for field in zip(*self.list, strict=True))
+        columns = (np.array(field) for field in zip(*facets, strict=True))
         self.column, self.is_judged, self.is_category, self.cycle, self.start, self.seam = columns
         nouns = np.array([reference.encoder.columns[c].coder.noun for c in self.column])
         self.is_of_date = nouns == "date"
 
+    def __len__(self) -> int:
+        return len(self.column)
+
     def __call__(self, table: Table, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
         """One row per facet, NaN where there is nothing to judge."""
-        values = np.clip(table.comparable[rows].T[self.column], -LARGEST, LARGEST)
-        for f in np.flatnonzero(self.cycle):
+        values = table.comparable[rows].T[self.column].clip(-LARGEST, LARGEST)
+        for f in self.cycle.nonzero()[0]:
             # A date from another year still has its season and its hour.
-            cells = np.clip(table.cells[rows, self.column[f]], -LARGEST, LARGEST)
+            cells = table.cells[rows, self.column[f]].clip(-LARGEST, LARGEST)
             turned = (cells - self.start[f]) % self.cycle[f]
             turned[np.minimum(turned, self.cycle[f] - turned) < self.seam[f]] = np.nan
             if self.is_of_date[f]:
@@ -105,7 +109,7 @@ class Warp:
         n_small = (ordered.values <= 0).sum(axis=1, keepdims=True)
         small = ordered.at(n_small + 0.05 * (ordered.counts - n_small))
         knee = np.where(is_amount & (small > 0), np.where(low > 0, small / 20, small), np.nan)
-        logged = Ordered(_logged(ordered.values, knee), ordered.counts)
+        logged = Ordered(kernels.logged(ordered.values, knee[:, 0]), ordered.counts)
         centre = logged.quantiles(0.5)[0]
         spread = np.zeros(centre.shape)
         for tail in (0.1, 0.03, 0.01, 0.0):  # wider and wider, until the ties end
@@ -114,29 +118,18 @@ class Warp:
         spread = np.where(spread > 1 / LARGEST, spread, np.maximum(abs(centre) / 100, 1e-9))
         return cls(knee, centre, spread, is_category)
 
-    def __call__(self, values: np.ndarray) -> np.ndarray:
-        with np.errstate(over="ignore"):
-            units = (_logged(values, self.knee) - self.centre) / self.spread
-        units = np.clip(units, -1e12, 1e12).astype(np.float32)
-        units[self.is_category] = values[self.is_category]
-        return units
+    def __call__(self, values: np.ndarray, damping: float = 0.0) -> np.ndarray:
+        arrays = self.knee[:, 0], self.centre[:, 0], self.spread[:, 0]
+        return kernels.warped(values, *arrays, self.is_category, damping)
 
     def damped(self, values: np.ndarray) -> np.ndarray:
         """With far values drawn in, so that one of them cannot outweigh all its peers."""
-        units = self(values)
-        return np.where(self.is_category[:, None], units, KNEE * np.arcsinh(units / KNEE))
+        return self(values, KNEE)
 
     def undo(self, units: np.ndarray) -> np.ndarray:
         values = units * self.spread + self.centre
         with np.errstate(over="ignore"):
             return np.where(np.isnan(self.knee), values, np.sinh(values) * self.knee)
-
-
-def _logged(values: np.ndarray, knee: np.ndarray) -> np.ndarray:
-    values, rows = values.copy(), ~np.isnan(knee[:, 0])
-    with np.errstate(over="ignore"):
-        values[rows] = np.arcsinh(np.clip(values[rows] / knee[rows], -LARGEST, LARGEST))
-    return values
 
 
 class Ordered(NamedTuple):

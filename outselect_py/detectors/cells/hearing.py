@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from outselect_py.detectors.cells.facets import Facets
 from outselect_py.detectors.cells.gaps import Gaps
 from outselect_py.detectors.cells.linear import Linear
 from outselect_py.detectors.cells.peers import Neighbours, Trees
 from outselect_py.detectors.cells.reference import Reference, Rows, Testimony
-from outselect_py.detectors.drawing import row_keys, shuffled_rows
+from outselect_py.detectors.drawing import row_keys, scrambled, shuffled_rows
 from outselect_py.tables import Table
 from outselect_py.threads import in_threads
 
@@ -54,7 +53,7 @@ class Hearing:
     def __init__(self, table: Table) -> None:
         size = min(REFERENCE_ROWS, REFERENCE_CELLS // table.cells.shape[1])
         self.drawn = shuffled_rows(table.filled, 0, max(size, FEWEST_REFERENCE_ROWS))
-        self.shown = table.take(self.drawn)
+        self.shown = table.excerpt(self.drawn)
         self.facets = Facets(self.shown)
         values, keys = self.facets(self.shown), row_keys(self.shown.cells)
         self.keys, self.first = np.unique(keys, return_index=True)
@@ -68,7 +67,7 @@ class Hearing:
         """The `own` and `halves` of the rows with these keys."""
         places = np.searchsorted(self.keys[:-1], keys)
         own = np.where(self.keys[places] == keys, self.first[places], -1)
-        return own, np.where(own >= 0, own % 2, (pd.util.hash_array(keys) >> 63).astype(int))
+        return own, np.where(own >= 0, own % 2, (scrambled(keys) >> 63).astype(int))
 
     def prepare(self, table: Table, rows: np.ndarray) -> Iterator[tuple[Panel, Rows]]:
         values, identity = self.facets(table, rows), self.identify(row_keys(table.cells[rows]))
@@ -76,10 +75,7 @@ class Hearing:
             yield panel, panel.reference.prepare(values[panel.part], *identity)
 
 
-def stacked(evidence: Sequence[Testimony], shape: tuple[int, ...]) -> np.ndarray:
+def stacked(evidence: Sequence[Testimony]) -> np.ndarray:
     """The witnesses' evidence as (measures, cells)."""
-    measures = [measure for testimony in evidence for measure in testimony.measures]
-    stack = np.empty((len(measures), *shape), np.float32)
-    for place, measure in zip(stack, measures, strict=True):
-        place[:] = measure
-    return stack.reshape(len(measures), -1)
+    stack = np.concatenate([testimony.measures for testimony in evidence])
+    return stack.reshape(len(stack), -1)

@@ -1,5 +1,6 @@
 """A pyod detector that scores a row by the odds that one of its cells is wrong."""
 
+from functools import reduce
 from pathlib import Path
 from typing import Any, Self
 
@@ -7,12 +8,13 @@ import numpy as np
 from pyod.models.base import BaseDetector
 
 from outselect_py.detectors.cells.hearing import Hearing, Panel, stacked
-from outselect_py.detectors.cells.network import SHIPPED, load_networks
 from outselect_py.detectors.cells.reference import Rows, Testimony
-from outselect_py.detectors.drawing import row_keys
+from outselect_py.detectors.drawing import distinct, row_keys
+from outselect_py.detectors.network import load_networks
 from outselect_py.tables import Table, encode
 from outselect_py.threads import in_threads, serial_libraries
 
+SHIPPED = Path(__file__).with_name("judges.npz")
 JUDGES = {
     "Gaps": ("gaps",),
     "Linear": ("gaps", "linear"),
@@ -45,7 +47,11 @@ class CellJudge(BaseDetector):
 
     def fit(self, X: Any, y: None = None) -> Self:
         table = encode(X)
-        self._set_n_classes(y)
+        self.decision_scores_ = self.learn(table).decision_function(table)
+        return self._process_decision_scores()
+
+    def learn(self, table: Table) -> Self:
+        """Fit, and score only the rows that others are compared with."""
         self.network_ = load_networks(self.weights or SHIPPED)[self.judge]
         self.hearing_ = Hearing(table)
         # Every training table had a few errors, which makes small tables seem full of them. And
@@ -58,24 +64,24 @@ class CellJudge(BaseDetector):
 
         with serial_libraries():
             self.reference_scores_ = _any_cell(np.vstack(in_threads(hear, self.hearing_.panels)))
-        self.decision_scores_ = self.decision_function(table)
+        self._classes, self.decision_scores_ = 2, self.reference_scores_
         return self._process_decision_scores()
 
     def decision_function(self, X: Any) -> np.ndarray:
-        table = self.hearing_.shown.encoder.read(X)
-        keys, first, copies = np.unique(
-            row_keys(table.cells), return_index=True, return_inverse=True
-        )
-        own = self.hearing_.identify(keys)[0]
+        with serial_libraries():
+            return self.score_table(self.hearing_.shown.encoder.read(X))
+
+    def score_table(self, table: Table) -> np.ndarray:
+        first, copies = distinct(keys := row_keys(table.cells))
+        own = self.hearing_.identify(keys[first])[0]
         scores, new = self.reference_scores_[own], np.flatnonzero(own < 0)
-        step = max(32, CELLS_PER_CHUNK // len(self.hearing_.facets.list))
+        step = max(32, CELLS_PER_CHUNK // len(self.hearing_.facets))
 
         def score(start: int) -> None:
             chunk = new[start : start + step]
             scores[chunk] = _any_cell(self.cell_odds(table, first[chunk]))
 
-        with serial_libraries():
-            in_threads(score, range(0, len(new), step))
+        in_threads(score, range(0, len(new), step))
         return scores[copies]
 
     def cell_odds(self, table: Table, rows: np.ndarray) -> np.ndarray:
@@ -88,8 +94,8 @@ class CellJudge(BaseDetector):
 
     def _weigh(self, panel: Panel, rows: Rows, evidence: list[Testimony]) -> np.ndarray:
         shape = rows.values.shape
-        odds = self.network_.log_odds(stacked(evidence, shape)).reshape(shape) + self.prior_
-        excess = np.fmax.reduce(np.broadcast_arrays(*(said.excess for said in evidence)))
+        odds = self.network_.log_odds(stacked(evidence)).reshape(shape) + self.prior_
+        excess = np.asarray(reduce(np.fmax, (said.excess for said in evidence)))
         if (is_plain := excess > 1).any():
             least = PLAIN_LOG_ODDS + np.log(np.minimum(excess[is_plain], 1e6))
             odds[is_plain] = np.maximum(odds[is_plain], least)
@@ -100,7 +106,7 @@ class CellJudge(BaseDetector):
 def _any_cell(odds: np.ndarray) -> np.ndarray:
     """The odds of a row are the sum of its cells', so fifty sound cells do not dilute a bad one."""
     highest = odds.max(axis=0, initial=NO_EVIDENCE).astype(float)
-    total = np.exp(NO_EVIDENCE - highest)
-    for of_facet in odds:  # in one order, whatever the number of rows
-        total += np.exp(of_facet - highest)
-    return highest + np.log(total)
+    # A running sum has one order, whatever the number of rows.
+    return highest + np.log(
+        np.exp(NO_EVIDENCE - highest) + np.exp(odds - highest).cumsum(axis=0)[-1]
+    )

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from odm.jit import kernel, subroutine
+from outselect_py.tables.gaps import LARGEST
 
 N_PRECISIONS = 11
 LEAF_PEERS = 8
@@ -27,6 +28,39 @@ def locate(ordered: np.ndarray, counts: np.ndarray, values: np.ndarray) -> np.nd
                 through[i] += half * (line[np.uint32(through[i] + half - 1)] <= wanted[i])
             span -= half
     return places
+
+
+@kernel
+def logged(values: np.ndarray, knee: np.ndarray) -> np.ndarray:
+    """A logarithm that turns linear toward 0 at each facet's knee. NaN there means none."""
+    found = values.copy()
+    for f, line in enumerate(found):
+        for i in range(len(line) * (knee[f] == knee[f])):
+            ratio = line[i] / knee[f]
+            line[i] = np.arcsinh(np.sign(ratio) * LARGEST if abs(ratio) > LARGEST else ratio)
+    return found
+
+
+@kernel
+def warped(
+    values: np.ndarray,
+    knee: np.ndarray,
+    centre: np.ndarray,
+    spread: np.ndarray,
+    is_category: np.ndarray,
+    damping: float,
+) -> np.ndarray:
+    """Robust standard units, or a level's code. Beyond a `damping` they grow as a logarithm."""
+    units, bend = np.empty(values.shape, np.float32), np.float32(damping)
+    for f, line in enumerate(logged(values, knee)):
+        for i, value in enumerate(line):
+            unit = (value - centre[f]) / spread[f]
+            units[f, i] = np.sign(unit) * 1e12 if abs(unit) > 1e12 else unit
+            if is_category[f]:
+                units[f, i] = values[f, i]
+            elif bend:
+                units[f, i] = bend * np.arcsinh(units[f, i] / bend)
+    return units
 
 
 @kernel
@@ -277,3 +311,36 @@ def compare_with_peers(
         found[5, i] = 0 if is_category else min(above, n - above - same) * share
         found[6, i], found[7, i] = spread * share, 0 if is_category else least
         found[8, i] = 0 if is_category else unit - centre
+
+
+@kernel
+def compare_with_listed(
+    units: np.ndarray,
+    reference: np.ndarray,
+    peers: np.ndarray,
+    own: np.ndarray,
+    is_category: np.ndarray,
+) -> np.ndarray:
+    found = np.empty((len(units), 9, len(own)), np.float32)
+    for f in range(len(units)):
+        compare_with_peers(units[f], reference[f], peers[f], own, is_category[f], found[f])
+    return found
+
+
+@kernel
+def compare_in_leaves(
+    splits: np.ndarray,
+    sides: np.ndarray,
+    members: np.ndarray,
+    bins: np.ndarray,
+    halves: np.ndarray,
+    units: np.ndarray,
+    reference: np.ndarray,
+    own: np.ndarray,
+    is_category: np.ndarray,
+) -> np.ndarray:
+    found = np.empty((len(units), 9, len(own)), np.float32)
+    for f in range(len(units)):
+        peers = leaf_peers(splits[f], sides[f], members[f], bins, halves)
+        compare_with_peers(units[f], reference[f], peers, own, is_category[f], found[f])
+    return found

@@ -2,13 +2,12 @@
 
 import numpy as np
 
+from outselect_py.detectors.cells import measures
 from outselect_py.detectors.cells.facets import Warp
 from outselect_py.detectors.cells.reference import (
     Reference,
     Rows,
     Testimony,
-    largest_other,
-    logs,
     usual_sizes,
 )
 
@@ -49,8 +48,9 @@ class Regression:
     def _design(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         units = self.warp(rows.values)[self.is_number]
         indicators = rows.values[self.facets] == self.levels[:, None]
-        parts = np.nan_to_num(units.clip(-1e3, 1e3)), indicators, np.isnan(rows.values[self.patchy])
-        return np.vstack(parts, dtype=float), np.isnan(units)
+        units[is_gap := np.isnan(units)] = 0
+        parts = units.clip(-1e3, 1e3), indicators, np.isnan(rows.values[self.patchy])
+        return np.concatenate(parts, dtype=float), is_gap
 
     def _fit(self, design: np.ndarray, is_gap: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The means, and the matrix that turns a centred row into its residuals."""
@@ -81,7 +81,8 @@ class Regression:
         n_numbers = len(is_gap)
         found, doubt = np.zeros((2, *rows.values.shape), np.float32)
         for half, (means, to_residuals) in enumerate(self.fits):
-            chosen = np.flatnonzero(rows.halves == half)
+            if not len(chosen := (rows.halves == half).nonzero()[0]):
+                continue
             design[:, chosen], before = (
                 to_residuals @ (design[:, chosen] - means),
                 design[:, chosen],
@@ -91,21 +92,18 @@ class Regression:
                 moved = abs(to_residuals[:n_numbers, :n_numbers]) @ is_gap[:, chosen]
                 doubt[np.ix_(self.is_number, chosen)] = moved
         found[self.is_number] = design[:n_numbers]
-        for facet, residual in zip(self.facets, design[n_numbers:], strict=False):
-            found[facet] += np.maximum(residual, 0)
+        # A row has at most one of a facet's indicators, so no two of these meet.
+        levels, places = (design[n_numbers : n_numbers + len(self.facets)] > 0).nonzero()
+        found[self.facets[levels], places] = design[n_numbers + levels, places]
         found[np.isnan(rows.values)] = np.nan
         return found, doubt
 
-    def measures(self, rows: Rows) -> list[np.ndarray]:
-        residuals, doubt = self.residuals(rows)
-        oddness = abs(residuals) / (self.usual[1] + doubt + 2e-3) * self.is_number[:, None]
-        is_outward = (residuals * rows.units > 0) & self.is_number[:, None]
-        return [
-            *logs(abs(residuals), *self.usual),
-            *logs(doubt, floor=0.03),
-            *logs(oddness, largest_other(oddness), floor=0.5),
-            is_outward,
-        ]
+    def measure(self, rows: Rows, found: np.ndarray) -> None:
+        oddness = measures.of_residuals(
+            *self.residuals(rows), rows.units, self.usual, self.is_number, found
+        )
+        measures.largest_other(oddness, 0.5, found[6])
+        np.log(found[:7], out=found[:7])
 
 
 class Linear:
@@ -114,15 +112,18 @@ class Linear:
         return self.evidence(reference.rows)
 
     def evidence(self, rows: Rows) -> Testimony:
-        return Testimony([measure for fit in self.regressions for measure in fit.measures(rows)])
+        shape = len(self.regressions), measures.RESIDUAL_MEASURES, *rows.values.shape
+        for fit, part in zip(self.regressions, found := np.ones(shape, np.float32), strict=True):
+            fit.measure(rows, part)
+        return Testimony(found.reshape(shape[0] * shape[1], *shape[2:]))
 
     def expected(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         """Each number as the closer fit predicts it, and its residual in usual residuals."""
         found = []
         for fit in self.regressions:
             residuals = fit.residuals(rows)[0]
-            oddness = abs(residuals) / (fit.usual[1] + 2e-3)
+            oddness = abs(residuals) / (fit.usual[1, :, None] + 2e-3)
             found.append((fit.warp.undo(fit.warp(rows.values) - residuals), oddness))
         plain, logged = found
-        is_plain = self.regressions[0].usual[1] <= self.regressions[1].usual[1]
+        is_plain = (self.regressions[0].usual[1] <= self.regressions[1].usual[1])[:, None]
         return np.where(is_plain, plain[0], logged[0]), np.where(is_plain, plain[1], logged[1])

@@ -5,14 +5,12 @@ from itertools import product
 
 import numpy as np
 
-from outselect_py.detectors.cells import kernels
+from outselect_py.detectors.cells import kernels, measures
 from outselect_py.detectors.cells.reference import (
     MISSING_BIN,
     Reference,
     Rows,
     Testimony,
-    largest_other,
-    logs,
     usual_sizes,
 )
 from outselect_py.threads import in_threads
@@ -21,7 +19,6 @@ TREES_PER_HALF = 5
 MOST_TRIES = 8
 THREADED_ROWS = 500
 MOST_PREDICTORS = 16
-DEVIATIONS, FEWEST_PEERS = 5.0, 5
 SHORTLIST, NEIGHBOURS = 24, 6
 
 
@@ -29,58 +26,37 @@ class Peers:
     def fit(self, reference: Reference) -> Testimony:
         self.units, self.is_category = reference.rows.units, reference.is_category
         self._learn(reference)
-        found = self._compare(reference.rows)
-        self.usual = [
-            *usual_sizes(abs(found[8]), 0.5, 0.9, 0.98),
-            *usual_sizes(self._oddness(found), 0.9, 0.98),
-            *usual_sizes(found[0], 0.02, 0.1, 0.5),
-            *usual_sizes(found[3], 0.02, 0.1),
+        compared = self._compare(reference.rows)
+        found = np.where(np.isnan(self.units), np.nan, compared.swapaxes(0, 1))
+        residuals = abs(found[8])
+        usual = [
+            usual_sizes(residuals, 0.5, 0.9, 0.98),
+            usual_sizes(residuals / (found[6] + 0.02), 0.9, 0.98),
+            usual_sizes(found[0], 0.02, 0.1, 0.5),
+            usual_sizes(found[3], 0.02, 0.1),
         ]
-        return self._evidence(reference.rows, found)
+        self.usual = np.vstack(usual)
+        return self._evidence(reference.rows, compared)
 
     def _learn(self, reference: Reference) -> None:
         raise NotImplementedError
 
-    def peers(self, rows: Rows) -> Iterator[np.ndarray]:
-        """Facet by facet, each row's peers as places among the reference rows. -1 pads a list."""
-        raise NotImplementedError
-
     def _compare(self, rows: Rows) -> np.ndarray:
-        found = np.empty((len(self.units), 9, len(rows.own)), np.float32)
-        for f, peers in enumerate(self.peers(rows)):
-            kernels.compare_with_peers(
-                rows.units[f], self.units[f], peers, rows.own, self.is_category[f], found[f]
-            )
-        return np.where(np.isnan(rows.units), np.nan, found.swapaxes(0, 1))
-
-    @staticmethod
-    def _oddness(found: np.ndarray) -> np.ndarray:
-        return abs(found[8]) / (found[6] + 0.02)
+        """(facets, measures, rows), from `compare_with_peers`."""
+        raise NotImplementedError
 
     def evidence(self, rows: Rows) -> Testimony:
         return self._evidence(rows, self._compare(rows))
 
-    def _evidence(self, rows: Rows, found: np.ndarray) -> Testimony:
-        same, agreed, count, close, near, beyond, spread, least, residual = found
-        oddness = self._oddness(found) / (self.usual[3] + 0.5)
-        surprise = (1 - same) * agreed * self.usual[6]
-        measures = [
-            *logs(same, 1 - same, agreed, 1 - agreed, beyond, floor=0.02),
-            *logs(count, floor=1),
-            *logs(close, near, spread, least, abs(residual), *self.usual, floor=3e-3),
-            *logs(oddness, largest_other(oddness), floor=0.3),
-            *logs(largest_other(surprise), floor=0.05),
-            (residual * rows.units > 0),
-        ]
-        # Where residuals look Gaussian, so many deviations do not happen by chance.
-        median, high, top = self.usual[:3]
-        is_bell = (high < 2.8 * median) & (top < 1.65 * high) & (self.usual[7] < 0.1)
-        deviation = np.maximum(high / 1.645, 0.8 * spread)
-        with np.errstate(all="ignore"):
-            excess = np.where(
-                is_bell & (count >= FEWEST_PEERS), abs(residual) / deviation / DEVIATIONS, 0
-            )
-        return Testimony(measures, excess)
+    def _evidence(self, rows: Rows, compared: np.ndarray) -> Testimony:
+        found = np.ones((measures.PEER_MEASURES, *rows.units.shape), np.float32)
+        oddness, surprise, excess = measures.of_peers(compared, rows.units, self.usual, found)
+        measures.largest_other(oddness, 0.3, found[22])
+        measures.largest_other(surprise, 0.05, found[23])
+        for logged in (found[:11], found[21:24]):
+            np.log(logged, out=logged)
+        found[11:21] = np.log(self.usual + np.float32(3e-3))[..., None]
+        return Testimony(found, excess)
 
 
 class Trees(Peers):
@@ -113,8 +89,16 @@ class Trees(Peers):
         in_threads(grow, range(n_facets), worthwhile=n_rows > THREADED_ROWS)
 
     def peers(self, rows: Rows) -> Iterator[np.ndarray]:
+        """Facet by facet, each row's peers as places among the reference rows. -1 pads a list."""
         for forest in zip(self.splits, self.sides, self.members, strict=True):
             yield kernels.leaf_peers(*forest, rows.bins, rows.halves)
+
+    def _compare(self, rows: Rows) -> np.ndarray:
+        forests, cells = (
+            (self.splits, self.sides, self.members),
+            (rows.bins, rows.halves, rows.units),
+        )
+        return kernels.compare_in_leaves(*forests, *cells, self.units, rows.own, self.is_category)
 
 
 def _predictors(reference: Reference) -> list[np.ndarray]:
@@ -137,8 +121,11 @@ class Neighbours(Peers):
         self.points = reference.rows.bins / np.float32(MISSING_BIN)
         self.stretch = np.where(self.is_category, MISSING_BIN, 2).astype(np.float32)
 
-    def peers(self, rows: Rows) -> Iterator[np.ndarray]:
+    def _compare(self, rows: Rows) -> np.ndarray:
         points = rows.bins / np.float32(MISSING_BIN)
-        yield from kernels.nearest_peers(
+        peers = kernels.nearest_peers(
             self.points, points, self.stretch, rows.own, SHORTLIST, NEIGHBOURS
+        )
+        return kernels.compare_with_listed(
+            rows.units, self.units, peers, rows.own, self.is_category
         )

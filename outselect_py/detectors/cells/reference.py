@@ -29,8 +29,9 @@ class Rows(NamedTuple):
 class Testimony(NamedTuple):
     """What one witness says of each cell."""
 
-    measures: list[np.ndarray]
-    """For a network to weigh."""
+    measures: np.ndarray
+    """(measures, facets, rows), for a network to weigh. Most are logarithms, in which a ratio is a
+    difference that it can form."""
     excess: np.ndarray | float = 0.0
     """Above 1 where a cell fails a plain test, which needs no weighing.
 
@@ -52,24 +53,13 @@ class Reference:
 
     def prepare(self, values: np.ndarray, own: np.ndarray, halves: np.ndarray) -> Rows:
         below, through = kernels.locate(self.ordered.values, self.ordered.counts[:, 0], values)
-        bins = (below + through) * (MISSING_BIN - 1) // (2 * np.maximum(self.ordered.counts, 1))
-        bins[self.is_category] = np.nan_to_num(values[self.is_category]) % MISSING_BIN
-        bins = np.where(np.isnan(values), MISSING_BIN, bins).astype(np.uint8)
+        ranks = (below + through) * (MISSING_BIN - 1) // (2 * np.maximum(self.ordered.counts, 1))
+        levels = np.fmax(values[self.is_category], 0)
+        ranks[self.is_category] = levels % MISSING_BIN
+        bins = np.where(np.isnan(values), MISSING_BIN, ranks).astype(np.uint8)
         return Rows(values, self.warp.damped(values), below, through, bins, own, halves)
 
 
-def logs(*measures: np.ndarray, floor: float = 1e-3) -> list[np.ndarray]:
-    """Evidence comes in logarithms, in which a ratio is a difference that a network can form."""
-    return [np.log(np.asarray(m, np.float32) + np.float32(floor)) for m in measures]
-
-
-def usual_sizes(sizes: np.ndarray, *shares: float) -> list[np.ndarray]:
+def usual_sizes(sizes: np.ndarray, *shares: float) -> np.ndarray:
     """Each facet's quantiles of a measure, which say how large it usually is there."""
-    return Ordered.of(sizes).quantiles(*shares)
-
-
-def largest_other(measure: np.ndarray) -> np.ndarray:
-    """For each cell, the largest measure among the other cells of its row."""
-    measure = np.nan_to_num(measure)
-    is_first = np.arange(len(measure))[:, None] == measure.argmax(axis=0)
-    return np.where(is_first, np.where(is_first, 0, measure).max(axis=0), measure.max(axis=0))
+    return np.array(Ordered.of(sizes).quantiles(*shares))[..., 0]

@@ -1,4 +1,4 @@
-"""The small networks that weigh the witnesses' evidence into the odds that a cell is wrong."""
+"""The small networks that weigh evidence into log odds: of a wrong cell, or a real outlier."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -11,8 +11,7 @@ from odm.archive import ArchiveFormat
 from odm.jit import kernel
 from outselect_py.tables import atomic_path
 
-FORMAT = ArchiveFormat("outselect-judges", 1, "file of judges' weights", "Train them again.")
-SHIPPED = Path(__file__).with_name("judges.npz")
+FORMAT = ArchiveFormat("outselect-judges", 1, "file of weights", "Train them again.")
 TILE = 256
 
 
@@ -25,14 +24,16 @@ class Network(NamedTuple):
 
     def log_odds(self, evidence: np.ndarray) -> np.ndarray:
         """From (measures, cells)."""
-        hidden = np.maximum(_layer(self.first, evidence), 0)
-        hidden = np.maximum(_layer(self.second, hidden), 0)
-        return _layer(self.last, hidden)[0]
+        if len(evidence) + 1 != self.first.shape[1]:
+            raise ValueError("These weights are for other evidence. Train them again.")
+        hidden = np.maximum(product(self.first, evidence), 0)
+        hidden = np.maximum(product(self.second, hidden), 0)
+        return product(self.last, hidden)[0]
 
 
 @kernel
-def _layer(weights: np.ndarray, inputs: np.ndarray) -> np.ndarray:
-    """A matrix product. That of BLAS rounds a cell differently in another place of its batch."""
+def product(weights: np.ndarray, inputs: np.ndarray) -> np.ndarray:
+    """One layer. A product by BLAS rounds a cell differently in another place of its batch."""
     outputs, n_inputs = np.empty((len(weights), inputs.shape[1]), np.float32), len(inputs)
     tile, total = np.zeros((n_inputs, TILE), np.float32), np.empty(TILE, np.float32)
     for start in range(0, inputs.shape[1], TILE):
@@ -65,7 +66,7 @@ def save_networks(networks: Mapping[str, Network], path: Path) -> None:
 
 
 @cache
-def load_networks(path: Path = SHIPPED) -> dict[str, Network]:
+def load_networks(path: Path) -> dict[str, Network]:
     def unpack(arrays: Mapping[str, np.ndarray], manifest: dict) -> dict[str, Network]:
         return {
             j: Network(*(arrays[f"{j}/{n}"].copy("C") for n in range(3)))

@@ -1,0 +1,1 @@
+"""Learn from answers which rows are real outliers."""
