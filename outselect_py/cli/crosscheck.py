@@ -32,7 +32,8 @@ def run(args: argparse.Namespace) -> int:
     if args.output:
         check_output(args.output, inputs=[args.file])
     table = load(args)
-    result = crosscheck(table.features, table.labels)
+    # Labels passed apart would take with them any column that happens to equal them.
+    result = crosscheck(table.features.assign(outlier=table.labels), "outlier")
     print(result.report(every_feature=args.all))
     if args.output:
         features = result.features.reset_index()

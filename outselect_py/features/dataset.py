@@ -23,6 +23,7 @@ class Dataset:
     """
 
     ties = Ties(TIE, share_equally)
+    ranked = Ranked
     most_correlated_columns: float = 2000
 
     def __init__(self, values: np.ndarray, is_outlier: np.ndarray | None) -> None:
@@ -30,7 +31,7 @@ class Dataset:
         self.is_outlier = is_outlier
         self.n_outliers = 0 if is_outlier is None else int(is_outlier.sum())
         columns = describe_columns(values, self.cut_ranks())
-        varies = columns.span > 0
+        self.varies = varies = columns.span > 0
         self.values = values if varies.all() else values.compress(varies, axis=1)
         self.columns = columns.select(varies)
         self.n_columns = self.values.shape[1]

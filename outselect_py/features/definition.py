@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 from outselect_py.features.dataset import Dataset
 from outselect_py.features.declaration import Family, Undefined
 from outselect_py.features.space import Space
+from outselect_py.tables import encode
+from outselect_py.tables.frames import Grid
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,13 @@ class Definition:
     least_rows: ClassVar[int] = 5
     least_columns: ClassVar[int] = 1
 
-    def dataset(self, values: np.ndarray, is_outlier: np.ndarray | None) -> Dataset:
+    def read(self, grid: Grid, ignore: list[str]) -> tuple[np.ndarray, Sequence[str]]:
+        """A table as a finite array, and the names of its columns if they matter."""
+        return encode(grid, ignore=ignore).values, ()
+
+    def dataset(
+        self, values: np.ndarray, is_outlier: np.ndarray | None, columns: Sequence[str]
+    ) -> Dataset:
         return Dataset(values, is_outlier)
 
     def space(self, data: Dataset, scaling: str, groups: Sequence[str]) -> Space:

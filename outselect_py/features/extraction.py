@@ -1,7 +1,7 @@
 """From a table to its meta-features."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 from time import perf_counter
 from typing import Any
@@ -15,7 +15,7 @@ from outselect_py.features.declaration import Family, Undefined
 from outselect_py.features.definition import Definition
 from outselect_py.features.original import Original
 from outselect_py.features.registry import Feature, select_features
-from outselect_py.tables import TableError, as_table, encode, split_labels
+from outselect_py.tables import TableError, as_table, split_labels
 from outselect_py.tables.frames import Columns, column_names, find_listed_columns
 from outselect_py.threads import serial_libraries
 
@@ -52,7 +52,7 @@ def meta_features(
     y : labels (0/1, booleans or yes/no) or the name of their column, optional
         Without labels, only the features that need none are returned.
     definition : "documented", "r" or an `Original`
-        "r" gives the numbers of the R package, quirks included.
+        "r" gives the numbers of the R package, quirks and choice of columns included.
     coreset : "auto", True, False or a number of observers
         "auto" is exact up to 5,000 distinct rows, and always for the original's definition.
     groups : names from `GROUPS`, optional
@@ -74,8 +74,9 @@ def meta_features(
     ignore = [column_names(X)[position] for position in find_listed_columns(X, ignore)]
     X, is_outlier = split_labels(X, y)
     ignore = [name for name in ignore if name in column_names(X)]
+    values, columns = definition.read(X, ignore)
     return compute_features(
-        encode(X, ignore=ignore, keep_constant=definition.is_original).values,
+        values,
         is_outlier,
         definition=definition,
         coreset=coreset,
@@ -83,6 +84,7 @@ def meta_features(
         random_state=random_state,
         scaling=scaling,
         names=names,
+        columns=columns,
     )
 
 
@@ -96,8 +98,12 @@ def compute_features(
     random_state: int | None = 0,
     scaling: str | None = None,
     names: str | Iterable[str] | None = None,
+    columns: Sequence[str] = (),
 ) -> pd.Series:
-    """`meta_features` for a table that is already a finite array, and a boolean mask."""
+    """`meta_features` for a table that is already a finite array, and a boolean mask.
+
+    `columns` names the array's columns, since the original's residuals depend on the name `y`.
+    """
     definition = resolve_definition(definition)
     labelled = is_outlier is not None
     features = select_features(
@@ -110,7 +116,7 @@ def compute_features(
         is_outlier = None
     with serial_libraries(), np.errstate(all="ignore"):
         started = perf_counter()
-        data = prepare(values, is_outlier, definition)
+        data = prepare(values, is_outlier, definition, columns)
         if any(feature.family.needs_neighbours for feature in features):
             choose_method(data, definition, coreset, random_state)
         seconds = defaultdict(float, preparation=perf_counter() - started)
@@ -126,7 +132,12 @@ def compute_features(
     return result
 
 
-def prepare(values: np.ndarray, is_outlier: np.ndarray | None, definition: Definition) -> Dataset:
+def prepare(
+    values: np.ndarray,
+    is_outlier: np.ndarray | None,
+    definition: Definition,
+    columns: Sequence[str] = (),
+) -> Dataset:
     """Check an array against what the definition needs."""
     values = np.ascontiguousarray(values, dtype=np.float64)
     needs = f"definition={definition.name!r} needs"
@@ -140,7 +151,7 @@ def prepare(values: np.ndarray, is_outlier: np.ndarray | None, definition: Defin
     if not np.isfinite(largest):
         raise TableError("The array has missing or infinite cells. meta_features fills them in.")
     # Near the largest float, a column's range would overflow. No feature minds a common factor.
-    data = definition.dataset(values / 16 if largest > 1e307 else values, is_outlier)
+    data = definition.dataset(values / 16 if largest > 1e307 else values, is_outlier, columns)
     if data.n_columns < definition.least_columns:
         raise TableError(
             f"{data.n_columns} of the table's columns vary, and {needs} "

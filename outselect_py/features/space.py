@@ -199,7 +199,7 @@ class Space:
             return [ranked.summarise(group), ranked.summarise(counts - group)]
 
         def summarise(fits: slice) -> Contrast:
-            ranked = Ranked(vectors(fits))
+            ranked = data.ranked(vectors(fits))
             proxies = data.extremes(ranked, data.n_proxies, largest=largest)
             found = [*both_sides(ranked, far), *both_sides(ranked, proxies)]
             found.append(overlap(proxies, far, counts))

@@ -61,8 +61,23 @@ quietly <- function(expression) {
   result
 }
 
-run_original <- function(source_file, columns, is_outlier) {
-  table <- as.data.frame(matrix(columns, nrow = length(is_outlier)))
+# A column as numbers. The original stops at a gap, and at a factor in its last 15 features.
+as_numbers <- function(cells, levels) {
+  if (is.character(cells)) {
+    if (!length(levels)) levels <- sort(unique(cells), method = "radix")
+    cells <- as.double(match(cells, levels))
+  }
+  finite <- cells[is.finite(cells)]
+  if (!length(finite)) finite <- 0
+  steps <- c(diff(range(finite)), abs(finite[1]), 1)
+  step <- steps[steps > 0][1]
+  cells[is.na(cells)] <- stats::quantile(finite, 0.5, type = 1)
+  pmin(pmax(cells, min(finite) - step), max(finite) + step)
+}
+
+run_original <- function(source_file, names, columns, levels, is_outlier) {
+  has_cells <- !vapply(columns, function(cells) all(is.na(cells)), NA)
+  table <- list2DF(stats::setNames(Map(as_numbers, columns, levels), names)[has_cells])
   table$outlier <- factor(ifelse(is_outlier, "yes", "no"))
   with_default_generator(quietly({
     compute <- original_code(source_file)$ComputeMetaFeaturesAll
@@ -71,18 +86,39 @@ run_original <- function(source_file, columns, is_outlier) {
   }))
 }
 
-principal_axes <- function(columns, n_rows) {
-  as.double(stats::prcomp(matrix(columns, nrow = n_rows))$rotation)
+# The steps whose rounding depends on R's libraries. Each returns its vectors end to end.
+
+component_scores <- function(columns, n_rows) {
+  scores <- stats::prcomp(matrix(columns, nrow = n_rows))$x
+  as.double(scores[, seq_len(min(ncol(scores), 10))])
 }
 
-neighbours <- function(columns, n_rows, k) {
-  as.double(FNN::get.knn(matrix(columns, nrow = n_rows), k)$nn.index)
+plane_densities <- function(columns, n_rows) {
+  table <- matrix(columns, nrow = n_rows)
+  scores <- matrix(component_scores(columns, n_rows), nrow = n_rows)
+  failed <- function(condition) rep(NaN, n_rows)
+  fit <- function(first) tryCatch(
+    ks::kde(scores[, first + 0:1], eval.points = table[, first + 0:1])$estimate,
+    error = failed, warning = failed
+  )
+  unlist(lapply(seq_len(ncol(scores) - 1), fit))
 }
+
+# Each fit lists the numbers of its columns, the target first.
+residuals <- function(columns, n_rows, fits) {
+  table <- matrix(columns, nrow = n_rows)
+  fit <- function(used) stats::lm.fit(cbind(1, table[, used[-1]]), table[, used[1]])$residuals
+  abs(unlist(lapply(fits, fit)))
+}
+
+pooled_density <- function(columns) stats::density(columns)$y
 
 list(
   package_problems = package_problems,
   versions = versions,
   run_original = run_original,
-  principal_axes = principal_axes,
-  neighbours = neighbours
+  component_scores = component_scores,
+  plane_densities = plane_densities,
+  residuals = residuals,
+  pooled_density = pooled_density
 )

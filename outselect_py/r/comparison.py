@@ -1,22 +1,24 @@
 """Run the original and our own features on one table, and judge each feature."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from outselect_py.features import ORIGINAL_LAYOUT, catalogue, compute_features
+from outselect_py.features import ORIGINAL_LAYOUT, catalogue, meta_features
 from outselect_py.r.noise import TOLERANCE, agree, find_noise
 from outselect_py.r.original import definition_for, find_original, labelled_table, run_original
+from outselect_py.tables import as_table
 
 MATCH, DIFFERS, NOT_REPRODUCIBLE = STATUSES = ("match", "differs", "not reproducible")
 
-CANCELLED = "The value is 0 but for rounding."
 # Differences of terms near 1, which cancel on centred, symmetric or independent columns.
-_CANCELLING = r"SNR|Mean_Abs_Corr|Mean_Mutual_Info|Skew_.+|(SD|IQR)_PROD_.+"
+_CANCELLING = r"SNR|Mean_Abs_Corr|Mean_Mutual_Info|Skew_.+"
+_CANCELLED = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,25 +82,28 @@ def crosscheck(X: Any, y: Any) -> CrossCheck:
     """Compare `meta_features(X, y, definition="r")` with the original, run through rpy2.
 
     Our side follows the versions of R and ks that are installed. Each feature matches, differs,
-    or is one that R itself cannot reproduce on this table. A difference does not raise: test the
-    result, as in `assert crosscheck(X, y)`.
+    or is one that R is shown not to reproduce on this table. A difference does not raise: test
+    the result, as in `assert crosscheck(X, y)`.
     """
-    values, is_outlier = labelled_table(X, y)
+    X = as_table(X)
+    frame, is_outlier = labelled_table(X, y)
     find_original()
     # R's time leaves out loading its packages, so this loads our compiled code. It also refuses
     # a table that is too large before R spends hours on it.
-    compute_features(values, is_outlier, definition="r", coreset=False)
-    run = run_original(values, is_outlier)
+    meta_features(X, y, definition="r")
+    run = run_original(frame, is_outlier)
     definition = definition_for(run.versions)
     started = perf_counter()
-    ours = compute_features(values, is_outlier, definition=definition, coreset=False)
+    ours = meta_features(X, y, definition=definition)
     seconds = perf_counter() - started
-    noise = find_noise(values, is_outlier, definition)
-    return CrossCheck(compare(ours, run.features, noise), seconds, run.seconds, run.versions)
+    verdicts = compare(ours, run.features, partial(find_noise, frame, is_outlier, definition))
+    return CrossCheck(verdicts, seconds, run.seconds, run.versions)
 
 
-def compare(ours: pd.Series, theirs: pd.Series, noise: Mapping[str, str]) -> pd.DataFrame:
-    """Judge our features against the original's 346, given the reasons from `find_noise`."""
+def compare(
+    ours: pd.Series, theirs: pd.Series, excuses: Callable[[pd.DataFrame], Mapping[str, str]]
+) -> pd.DataFrame:
+    """Judge our features against the original's 346. `excuses` gets the rows that disagree."""
     if tuple(theirs.index) != ORIGINAL_LAYOUT:
         raise ValueError(
             "The R code did not return the 346 features of outselect 0.0.0.9000 in their order. "
@@ -110,11 +115,10 @@ def compare(ours: pd.Series, theirs: pd.Series, noise: Mapping[str, str]) -> pd.
     is_same = (python == r) | (python.isna() & r.isna())
     table["relative_difference"] = ((python - r) / r).abs().mask(is_same, 0)
 
-    reason = pd.Series(noise, index=table.index, dtype=object).fillna("")
-    is_tiny = (r.abs() < 1e-9) & ((python - r).abs() < 1e-12) & ((r != 0) | (python != 0))
-    reason[is_tiny & table.index.str.fullmatch(_CANCELLING)] = CANCELLED
-    verdicts = [reason != "", agree(python.to_numpy(), r.to_numpy())]
-    table["status"] = np.select(verdicts, [NOT_REPRODUCIBLE, MATCH], DIFFERS)
+    is_match = agree(python, r)
+    is_match |= table.index.str.fullmatch(_CANCELLING) & ((python - r).abs() < _CANCELLED)
+    reason = pd.Series(excuses(table[~is_match]), index=table.index, dtype=object).fillna("")
+    table["status"] = np.select([is_match, reason != ""], [MATCH, NOT_REPRODUCIBLE], DIFFERS)
     table["reason"] = reason
     return table.rename_axis("feature")
 

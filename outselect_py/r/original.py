@@ -10,8 +10,9 @@ import pandas as pd
 
 from outselect_py.features import Original
 from outselect_py.features.extraction import prepare
+from outselect_py.features.original.table import as_numbers, as_r_frame
 from outselect_py.r.session import RSetupError, call, require_packages
-from outselect_py.tables import TableError, encode, split_labels
+from outselect_py.tables import TableError, split_labels
 
 SOURCE_VARIABLE = "OUTSELECT_R_SOURCE"
 # All that the feature code uses. The installed package imports twelve more.
@@ -41,22 +42,25 @@ def r_features(X: Any, y: Any) -> pd.Series:
     return run_original(*labelled_table(X, y)).distinct_features
 
 
-def labelled_table(X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The numbers and labels that both sides are given, if the original can use them."""
+def labelled_table(X: Any, y: Any) -> tuple[pd.DataFrame, np.ndarray]:
+    """The data frame and labels that R is given, if the original can use them."""
     X, is_outlier = split_labels(X, y)
     if is_outlier is None:
         raise TableError(
             "The original outselect needs to know the outliers. Pass y: one label for each row, "
             "or the name of the column that holds them."
         )
-    values = encode(X, keep_constant=True).values
-    prepare(values, is_outlier, Original())  # says what is too small, which R's errors do not
-    return values, is_outlier
+    frame = as_r_frame(X, [])
+    prepare(as_numbers(frame)[0], is_outlier, Original())  # R's errors do not say what is lacking
+    return frame, is_outlier
 
 
-def run_original(values: np.ndarray, is_outlier: np.ndarray) -> RRun:
+def run_original(frame: pd.DataFrame, is_outlier: np.ndarray) -> RRun:
+    """R gets the names, words and gaps as they are, and makes numbers of them itself."""
     source_file = find_original()
-    result = call("run_original", [str(source_file)] if source_file else [], values, is_outlier)
+    source = [str(source_file)] if source_file else []
+    cells, levels = zip(*(_column_for_r(column) for _, column in frame.items()), strict=True)
+    result = call("run_original", source, frame.columns.tolist(), cells, levels, is_outlier)
     if isinstance(result, list):
         raise ValueError(f"The original outselect stopped on this table. R said: {result[0]}")
     names, numbers, (seconds,) = result
@@ -66,19 +70,19 @@ def run_original(values: np.ndarray, is_outlier: np.ndarray) -> RRun:
     return RRun(pd.Series(numbers, index=names), float(seconds), versions)
 
 
+def _column_for_r(column: pd.Series) -> tuple[np.ndarray | list[str | None], list[str]]:
+    """The cells, and the levels if the column is a factor."""
+    if column.dtype == float:
+        return column.to_numpy(), []
+    is_factor = isinstance(column.dtype, pd.CategoricalDtype)
+    spell = repr if is_factor else str  # the levels 1 and "1" are two
+    levels = [*map(spell, column.cat.categories.tolist())] if is_factor else []
+    return [None if pd.isna(cell) else spell(cell) for cell in column.astype(object)], levels
+
+
 def r_versions(packages: tuple[str, ...]) -> dict[str, str]:
     require_packages(packages)
     return dict(zip(("R", *packages), call("versions", list(packages)), strict=True))
-
-
-def r_principal_axes(table: np.ndarray) -> np.ndarray:
-    """The principal axes as columns, with the signs that R's own LAPACK gives them."""
-    return call("principal_axes", table, len(table)).reshape(table.shape[1], -1, order="F")
-
-
-def r_neighbours(table: np.ndarray, k: int) -> np.ndarray:
-    """The positions of each row's k nearest neighbours, as FNN finds them."""
-    return call("neighbours", table, len(table), k).reshape(-1, k, order="F").astype(int) - 1
 
 
 def definition_for(versions: dict[str, str]) -> Original:

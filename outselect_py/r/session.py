@@ -24,8 +24,9 @@ class RSetupError(ImportError):
 
 
 def call(function: str, *arguments: Any) -> Any:
-    """Call a function of bridge.R on lists of strings and on arrays, which go column by column.
+    """Call a function of bridge.R on lists of strings, on arrays and on tuples of those.
 
+    An array goes column by column, a tuple becomes an R list, and None among strings is NA.
     Text comes back as a list of strings, numbers as a flat array, and an R list as a tuple.
     """
     library = start_r().openrlib
@@ -130,8 +131,11 @@ def _functions() -> dict[str, Any]:
 
 def _to_r(value: Any) -> Any:
     rinterface = start_r()
+    if isinstance(value, tuple):
+        return rinterface.ListSexpVector([_to_r(item) for item in value])
     if isinstance(value, list):
-        return rinterface.StrSexpVector(value)
+        missing = rinterface.NA_Character
+        return rinterface.StrSexpVector([missing if text is None else text for text in value])
     return rinterface.FloatSexpVector(np.asarray(value, dtype=np.float64).flatten(order="F"))
 
 

@@ -30,6 +30,33 @@ def test_names_and_need_for_labels_are_the_originals(shared):
     assert list(catalogue().needs_labels[reference.feature]) == list(reference.needs_labels == 1)
 
 
+def test_columns_are_those_that_r_takes(tmp_path):
+    values = np.random.default_rng(0).normal(size=(40, 2))
+    values = np.column_stack([values, np.arange(40), np.arange(40) % 2])
+    expected = meta_features(values, definition="r")
+    assert expected["Num_Attributes"] == 4
+    frame = pd.DataFrame(values, columns=["ID", "zip", "index", "class"])
+    frame = frame.assign(id=values[:, 0] ** 2, outlier=values[:, 0] > 1, other=values[:, 1] ** 2)
+    frame.rename(index="car {}".format).to_parquet(tmp_path / "cars.parquet")
+    frame.rename(index="car {}".format).to_csv(tmp_path / "cars.csv")
+    for table in (frame, tmp_path / "cars.csv", tmp_path / "cars.parquet"):
+        pd.testing.assert_series_equal(
+            meta_features(table, definition="r", ignore="other"), expected
+        )
+
+
+def test_a_column_named_y_is_the_target_of_every_fit():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 3)), columns=["x", "y", "z"])
+    is_outlier = np.arange(50) < 5
+    ratios = []
+    for others in (["x"], ["z"], ["x", "z"]):
+        design = np.column_stack([np.ones(50), frame[others]])
+        errors = np.abs(frame["y"] - design @ np.linalg.lstsq(design, frame["y"])[0])
+        ratios.append(errors[is_outlier].mean() / errors[~is_outlier].mean())
+    features = meta_features(frame.assign(c=1)[["c", *frame]], is_outlier, definition="r")
+    assert features["OPO_Res_Out_Mean_1"] == pytest.approx(np.mean(ratios))
+
+
 def test_shuffle_is_rs():
     assert [item + 1 for item in regression.shuffled(10)] == [9, 10, 6, 7, 1, 2, 3, 8, 5, 4]
 
@@ -37,7 +64,7 @@ def test_shuffle_is_rs():
 def test_residuals_skip_aliased_predictors():
     columns = np.random.default_rng(0).normal(size=(60, 5))
     columns[:, 4] = columns[:, 2] - columns[:, 3]
-    residuals = regression.absolute_residuals(columns)
+    residuals = regression.absolute_residuals(columns, np.zeros(5, bool))
     design = np.column_stack([np.ones(60), columns[:, 1:4]])
     expected = columns[:, 0] - design @ np.linalg.lstsq(design, columns[:, 0])[0]
     np.testing.assert_allclose(residuals[0], np.abs(expected), rtol=1e-8)
@@ -58,7 +85,7 @@ def test_ties_follow_a_depth_first_walk_of_the_tree():
         )
         return low + high if query[tree.axis[node]] < tree.cut[node] else high + low
 
-    found = fnn.find_neighbours(values, Search(), [1, 2, 9])[0]
+    found = fnn.find_neighbours(values, Search(), [1, 2, 9], [1]).rows
     for row, query in enumerate(values):
         visits = np.array(walk(query, tree.low[0], 0, len(values)))
         nearest = visits[np.argsort(((values[visits] - query) ** 2).sum(axis=1), kind="stable")]

@@ -59,18 +59,18 @@ def outselect(r):
 def stand_in(r, tmp_path, monkeypatch):
     """Put R code of the test's own where the bridge looks for the original.
 
-    It runs with the table in `table` and the recorded features of "plain" in `features`.
+    It runs with the table in `table` and the recorded features of `recorded` in `features`.
     """
     stack = "r4_5" if r('getRversion() >= "4.4"')[0] else "r4_2"
     monkeypatch.setattr(original, "PACKAGES", COMMON_PACKAGES)
     monkeypatch.setenv(original.SOURCE_VARIABLE, str(tmp_path))
     (tmp_path / "R").mkdir()
 
-    def write(body=""):
+    def write(body="", recorded="plain"):
         Path(tmp_path, "R", "Feature_Functions.R").write_text(f"""
             ComputeMetaFeaturesAll <- function(table) {{
               recorded <- utils::read.csv("{(RECORDED / stack).as_posix()}.csv")
-              features <- setNames(recorded$plain, recorded$feature)
+              features <- setNames(recorded${recorded}, recorded$feature)
               {body}
               data.frame(t(features), check.names = FALSE)
             }}

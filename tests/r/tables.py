@@ -7,6 +7,7 @@ import itertools
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 RECORDED = Path(__file__).with_name("recorded")
 
@@ -33,6 +34,28 @@ def with_sum(X):
     return np.column_stack([X, X[:, 0] + X[:, 1]])
 
 
+def flags_and_readings(seed):
+    readings = np.random.RandomState(seed).normal(size=(81, 2)).round(2)
+    return np.column_stack([integers(81, 3, 2, seed), readings])
+
+
+def as_people_have_it():
+    """A data frame with each kind of column that the original treats in a way of its own."""
+    X, is_outlier = labelled(cloud(64, 3, 16))
+    frame = pd.DataFrame(X, columns=["id", "y", "ID"]).assign(
+        row=np.arange(64) + 1,
+        size=pd.Categorical.from_codes(integers(64, 1, 3, 17).ravel().astype(int), ["S", "M", "L"]),
+        town=np.array(["bern", "Zug", "Émile", "aarau"])[
+            integers(64, 1, 4, 18).ravel().astype(int)
+        ],
+        paid=integers(64, 1, 2, 19).ravel() > 0,
+        empty=np.nan,
+    )
+    frame["size"] = frame["size"].cat.set_categories(["S", "unused", "M", "L"])
+    frame.loc[[3, 40], ["ID", "size", "town"]] = np.nan
+    return frame, is_outlier
+
+
 TABLES = {
     "plain": labelled(cloud(120, 4, 0)),
     "smallest": labelled(cloud(21, 2, 1), 2),
@@ -49,6 +72,11 @@ TABLES = {
     "no_outliers": labelled(cloud(60, 2, 11), 0),
     "mostly_outliers": labelled(cloud(60, 2, 12), 40),
     "centred": labelled(np.vstack([cloud(30, 2, 15), -cloud(30, 2, 15)])),
+    "tied_densities": labelled(flags_and_readings(18)),
+    "tied_local_densities": labelled(flags_and_readings(29)),
+    "tied_gaps": labelled(integers(100, 3, 11, 19) / 10),
+    "two_points": labelled(integers(42, 1, 2, 20).repeat(2, axis=1)),
+    "data_frame": as_people_have_it(),
     "long": labelled(cloud(600, 3, 13), 20),
     "long_ties": labelled(integers(800, 2, 12, 14), 25),
 }

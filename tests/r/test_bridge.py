@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 from outselect_py import TableError, meta_features
+from outselect_py.features import Original
 from outselect_py.r import RSetupError, original, r_features, session
 
 from .tables import TABLES
@@ -32,10 +33,33 @@ def test_r_gets_every_bit_and_yes_or_no(stand_in, labels):
     assert returned[:240].tolist() == [*X[:, 1], *y]
 
 
-def test_column_names_mean_nothing_to_r(stand_in):
-    stand_in('features[1:2] <- c(ncol(table), sum(names(table) %in% c("id", "outlier")))')
-    frame = pd.DataFrame(X, columns=["id", "outlier", "stop('x')", "é b"]).assign(known=y)
-    assert r_features(frame, "known")[:2].tolist() == [5, 1]
+def test_r_gets_the_users_columns_under_their_names(stand_in):
+    stand_in(r"""
+        stopifnot(identical(names(table), c("id", "y", "stop('x')", "\u00e9 b", "row", "outlier")))
+    """)
+    frame = pd.DataFrame(X, columns=["id", "y", "stop('x')", "é b"]).assign(row=range(120), known=y)
+    assert len(r_features(frame, "known")) == 342
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (pd.Categorical(["b", "a", "b", None], ["c", "b", "a"]), [2, 3, 2, 2]),
+        (pd.Categorical([1, "1", 1, 1], ["1", 1]), [2, 1, 2, 2]),
+        (["b", "Z", "é", "stop('x')"], [2, 1, 4, 3]),
+        (["b", None, "a", "n/a"], [2, 1, 1, 1]),
+        (["10", "2.5", "7", "7"], [10, 2.5, 7, 7]),
+        ([True, False, None, True], [1, 0, 1, 1]),
+        (pd.array([4, None, 9, 5], dtype="Int64"), [4, 5, 9, 5]),
+        ([1, np.inf, 3, -np.inf], [1, 5, 3, -1]),
+        (pd.to_datetime(["1970-01-03", "1970-01-02", None, "1970-02-01"]), [2, 1, 2, 31]),
+    ],
+)
+def test_each_side_makes_the_same_numbers_of_a_column(stand_in, cells, numbers):
+    stand_in("features[1:4] <- table$column[1:4]")
+    frame = pd.DataFrame(X).add_prefix("x").assign(column=pd.Series(cells).array[[0, 1, 2, 3] * 30])
+    assert r_features(frame, y)[:4].tolist() == numbers
+    assert Original().read(frame, [])[0][:4, -1].tolist() == numbers
 
 
 def test_na_and_infinities_survive(stand_in):
@@ -107,7 +131,7 @@ def test_the_installed_package_is_used_without_the_variable(stand_in, tmp_path_f
 import numpy as np
 from outselect_py.r import original
 original.PACKAGES = ()
-run = original.run_original(np.eye(30), np.arange(30) < 3)
+run = original.run_original(*original.labelled_table(np.eye(30), np.arange(30) < 3))
 print(run.features.iloc[0], run.versions["outselect"])
 """
     environment = os.environ | {original.SOURCE_VARIABLE: "", "R_LIBS": str(library)}

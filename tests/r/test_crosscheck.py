@@ -1,12 +1,10 @@
 """The cross-check from end to end, in real R."""
 
-import numpy as np
 import pandas as pd
 import pytest
 
 from outselect_py.cli.main import main
-from outselect_py.features import Original
-from outselect_py.r import crosscheck, noise, original, uncertainty
+from outselect_py.r import crosscheck
 
 from .tables import TABLES
 
@@ -60,35 +58,19 @@ def test_the_command_refuses_before_it_starts_r(file, capsys, message):
     assert message in capsys.readouterr().err
 
 
-def test_another_sign_in_r_makes_only_the_densities_noise(r, monkeypatch):
-    assert noise.find_noise(X, y, Original()) == {}
-    monkeypatch.setattr(noise, "r_principal_axes", lambda table: -original.r_principal_axes(table))
-    reasons = noise.find_noise(X, y, Original())
-    assert len(reasons) == 140
-    assert all("Den" in name for name in reasons)
+def test_the_command_keeps_a_column_that_equals_the_labels(stand_in, tmp_path, capsys):
+    stand_in('stopifnot("twin" %in% names(table))')
+    frame = pd.DataFrame(X).add_prefix("x").assign(twin=y.astype(int), known=y.astype(int))
+    frame.to_csv(tmp_path / "twin.csv", index=False)
+    main(["crosscheck", str(tmp_path / "twin.csv"), "--label", "known", "-o", f"{tmp_path}/o.csv"])
+    assert pd.read_csv(tmp_path / "o.csv", index_col=0).loc["Num_Attributes", "python"] == 5
 
 
-def test_only_a_difference_in_the_last_bit_excuses_another_neighbour():
-    ours = np.array([[1], [0], [0]])
-    theirs = np.array([[2], [0], [0]])
-    for third, is_excused in [(-1.0, False), (np.nextafter(-1, -2), True), (-1.001, False)]:
-        table = np.array([[0], [1], [third]])
-        assert uncertainty.overlooked_neighbours(table, ours, theirs).any() == is_excused
-
-
-def test_a_neighbour_that_r_overlooked_makes_its_features_noise(r, monkeypatch):
-    def first_entry(table, ours, theirs):
-        theirs[0] = np.arange(ours.shape[1])
-        return ours != theirs
-
-    monkeypatch.setattr(uncertainty, "overlooked_neighbours", first_entry)
-    reasons = noise.find_noise(X, y, Original())
-    assert {"OPO_LocDen_Out_Mean_1", "OPO_GDeg_Out_Mean_3", "MAX_PROD_MM"} <= set(reasons)
-    assert not {"OPO_Den_Out_Mean_1", "OPO_Res_Out_Mean_1", "Angle_MM_IQR"} & set(reasons)
-
-
-@pytest.mark.parametrize("table", ["smallest", "duplicates", "collinear", "long_ties"])
-def test_against_the_original(outselect, table):
+@pytest.mark.parametrize(
+    ("table", "least"),
+    [("data_frame", 342), ("tied_local_densities", 342), ("collinear", 130), ("long_ties", 200)],
+)
+def test_against_the_original(outselect, table, least):
     result = crosscheck(*TABLES[table])
     assert result, result.report()
-    assert result.families["match"].sum() >= 120
+    assert result.families["match"].sum() >= least

@@ -5,7 +5,7 @@ import numpy as np
 from outselect_py.features.columns import SCALINGS
 from outselect_py.features.dataset import Dataset
 from outselect_py.features.declaration import family
-from outselect_py.features.summaries import IQR, MAX, MEAN, MEDIAN, MIN, SD, STATISTICS, Ranked
+from outselect_py.features.summaries import IQR, MAX, MEAN, MEDIAN, MIN, SD, STATISTICS
 
 _STATISTICS = {"MAX": MAX, "MIN": MIN, "MEAN": MEAN, "MEDIAN": MEDIAN, "SD": SD, "IQR": IQR}
 _IN_R = "Keeps constant columns, and takes 1 for a range or IQR of 0."
@@ -15,7 +15,7 @@ def _spreads(data: Dataset) -> np.ndarray:
     return np.array([data.scaling(name).spread for name in SCALINGS])
 
 
-def unit_weights(spreads: np.ndarray) -> np.ndarray:
+def _unit_weights(spreads: np.ndarray) -> np.ndarray:
     """Each row of 1 / spreads², scaled to length 1."""
     weights = (spreads.min(axis=1, keepdims=True) / spreads) ** 2
     return weights / np.linalg.norm(weights, axis=1, keepdims=True)
@@ -27,14 +27,15 @@ def unit_weights(spreads: np.ndarray) -> np.ndarray:
     in_r=_IN_R,
 )
 def angle(data: Dataset) -> list[float]:
-    return [np.dot(*unit_weights(_spreads(data)))]
+    return [np.dot(*_unit_weights(_spreads(data)))]
 
 
-def summarise_quotients(quotients: np.ndarray, tolerance: float) -> list[float]:
+def summarise_quotients(data: Dataset, quotients: np.ndarray) -> list[float]:
     if not len(quotients):
         return [np.nan] * 7
-    summary = Ranked(quotients).summarise(np.ones(len(quotients)))[0]
-    return [*summary[list(_STATISTICS.values())], float(np.mean(quotients <= 1 + tolerance))]
+    summary = data.ranked(quotients).summarise(np.ones(len(quotients)))[0]
+    is_at_most_1 = quotients <= 1 + data.ties.tolerance
+    return [*summary[list(_STATISTICS.values())], float(is_at_most_1.mean())]
 
 
 def _meanings(suffix: str, scaling: str) -> dict[str, str]:
@@ -64,5 +65,5 @@ def gap_quotients(data: Dataset) -> list[float]:
     for gap in gaps[data.distinct.point_of_row].T:
         above = np.sort(gap[data.is_outlier])[:size]
         below = np.sort(gap[~data.is_outlier])[::-1][:size]
-        values += summarise_quotients(above[below > 0] / below[below > 0], data.ties.tolerance)
+        values += summarise_quotients(data, above[below > 0] / below[below > 0])
     return values

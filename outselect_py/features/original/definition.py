@@ -13,7 +13,9 @@ from outselect_py.features.definition import Definition
 from outselect_py.features.original.dataset import OriginalDataset
 from outselect_py.features.original.families import REPLACEMENTS, WITHOUT_OUTLIERS
 from outselect_py.features.original.space import OriginalSpace
+from outselect_py.features.original.table import as_numbers, as_r_frame
 from outselect_py.features.space import Space
+from outselect_py.tables.frames import Grid
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,13 @@ class Original(Definition):
     least_rows: ClassVar[int] = 21
     least_columns: ClassVar[int] = 2
 
-    def dataset(self, values: np.ndarray, is_outlier: np.ndarray | None) -> Dataset:
-        return OriginalDataset(values, is_outlier, self.newer_density, self.newer_ks)
+    def read(self, grid: Grid, ignore: list[str]) -> tuple[np.ndarray, Sequence[str]]:
+        return as_numbers(as_r_frame(grid, ignore))
+
+    def dataset(
+        self, values: np.ndarray, is_outlier: np.ndarray | None, columns: Sequence[str]
+    ) -> Dataset:
+        return OriginalDataset(values, is_outlier, columns, self.newer_density, self.newer_ks)
 
     def space(self, data: Dataset, scaling: str, groups: Sequence[str]) -> Space:
         return OriginalSpace(data, scaling, groups)

@@ -11,7 +11,7 @@ from outselect_py.features.clustering import NOISE
 from outselect_py.features.columns import describe_columns
 from outselect_py.features.declaration import Family
 from outselect_py.features.families import contrasts, dbscan, graph, normalisation, simple, unscaled
-from outselect_py.features.kde import normal_derivatives
+from outselect_py.features.original import extended
 from outselect_py.features.original.dataset import OriginalDataset
 from outselect_py.features.original.space import OriginalSpace
 from outselect_py.features.summaries import MAX, MIN, SD, Ranked
@@ -25,15 +25,7 @@ def binary_ratio(data: OriginalDataset) -> list[float]:
 def modality(data: OriginalDataset) -> list[float]:
     if np.count_nonzero(~data.columns.is_binary) < 2:
         return [0, 0]
-
-    def convolve(binned: np.ndarray, step: float, bandwidth: float) -> np.ndarray:
-        size = 2 * len(binned)
-        step *= 1 if data.newer_density else (size - 2) / (size - 1)
-        taps = normal_derivatives(np.fft.fftfreq(size, 1 / size) * step, bandwidth, 0)[0]
-        spectrum = np.fft.fft(binned, size) * np.fft.fft(taps).conj()
-        return np.fft.ifft(spectrum).real[: len(binned)].clip(min=0)
-
-    density = unscaled.pooled_density(data, convolve)
+    density = data.pooled_density
     heights = density[2:][np.diff(np.sign(np.diff(density))) < 0]  # one step past each peak
     positive = heights[heights > 0]
     return [len(heights), positive.max() / positive.min() if len(positive) else 1]
@@ -78,7 +70,10 @@ def _weights(data: OriginalDataset) -> np.ndarray:
     has_constants = data.with_constants is not data.values
     columns = describe_columns(data.with_constants) if has_constants else data.columns
     spreads = np.array([columns.span, columns.iqr])
-    return normalisation.unit_weights(np.where(spreads > 0, spreads, 1))
+    spreads[spreads == 0] = 1
+    # Gaps tie or not by the last bit of a weight, which a power of two leaves as it is in R.
+    weights = 1 / np.ldexp(spreads, -np.frexp(spreads.min(axis=1, keepdims=True))[1]) ** 2
+    return weights / np.sqrt(extended.row_sums(weights**2))[:, None]
 
 
 def angle(data: OriginalDataset) -> list[float]:
@@ -90,11 +85,11 @@ def gap_quotients(data: OriginalDataset) -> list[float]:
     squares = (data.with_constants - data.with_constants[data.unscaled_neighbours[1]]) ** 2
     values = []
     for weights in _weights(data):
-        gaps = (squares * weights).sum(axis=1, dtype=np.longdouble).astype(float)
+        gaps = extended.row_sums(squares * weights)
         above, below = np.sort(gaps[data.is_outlier]), np.sort(gaps[~data.is_outlier])[::-1]
         quotients = above[: len(below)] / below[: len(above)]
         quotients = quotients[~np.isnan(quotients)]
-        values += normalisation.summarise_quotients(quotients, 0)
+        values += normalisation.summarise_quotients(data, quotients)
         if not len(quotients):
             values[-7:-5] = -np.inf, np.inf  # R's maximum and minimum of nothing
         if len(quotients) < len(above):

@@ -18,6 +18,19 @@ class Tree(NamedTuple):
     cut: np.ndarray
     low: np.ndarray
     high: np.ndarray
+    sides: np.ndarray  # where the node's cell starts and ends on its axis
+
+
+class Found(NamedTuple):
+    """For each row, with one line for each rank that was asked for."""
+
+    rows: np.ndarray
+    squared: np.ndarray
+    radii: np.ndarray  # the true squared distances, also where FNN overlooks a row
+    used: np.ndarray
+
+
+_NEAR = 1e-12  # more than rounding adds to the distance from a query to a cell
 
 
 @kernel
@@ -65,6 +78,7 @@ def _grow(columns: np.ndarray, box: np.ndarray, rows: np.ndarray, tree: Tree) ->
         axis, cut, size = _split(columns, rows[start:stop], cell)
         node = start + size
         tree.axis[node], tree.cut[node] = axis, cut
+        tree.sides[node, 0], tree.sides[node, 1] = cell[0, axis], cell[1, axis]
         (tree.high if 0 < parent == start else tree.low)[parent] = node
         for side, first, last in ((1, start, node), (0, node, stop)):
             if last - first > 1:
@@ -76,7 +90,8 @@ def _grow(columns: np.ndarray, box: np.ndarray, rows: np.ndarray, tree: Tree) ->
 def _tree(values: np.ndarray) -> Tree:
     n_rows = len(values)
     leaf_of_row, axis, low, high = np.zeros((4, n_rows), dtype=np.int64)
-    tree, rows = Tree(leaf_of_row, axis, np.zeros(n_rows), low, high), np.arange(n_rows)
+    tree = Tree(leaf_of_row, axis, np.zeros(n_rows), low, high, np.zeros((n_rows, 2)))
+    rows = np.arange(n_rows)
     _grow(values.T.copy(), np.array([values.min(axis=0), values.max(axis=0)]), rows, tree)
     leaf_of_row[rows] = np.arange(n_rows)
     return tree
@@ -132,27 +147,91 @@ def _order_ties(
                     visits[slot], rows[start + slot] = visit, row
 
 
+@kernel
+def _walk(
+    tree: Tree, leaves: np.ndarray, query: np.ndarray, nearest: np.ndarray, squared: np.ndarray
+) -> None:
+    """Fill in the nearest leaves as FNN does. It skips a cell by a rounded distance."""
+    squared[:] = np.inf
+    pending = [(tree.low[0], 0, len(leaves), 0.0)]  # a node, its leaves and its cell's distance
+    while pending:
+        node, start, stop, to_cell = pending.pop()
+        if to_cell >= squared[-1]:
+            continue
+        while stop - start > 1:
+            at = query[tree.axis[node]]
+            to_cut = at - tree.cut[node]
+            outside = max(tree.sides[node, 0] - at if to_cut < 0 else at - tree.sides[node, 1], 0)
+            to_other = to_cell + (to_cut * to_cut - outside * outside)
+            if to_cut < 0:
+                pending.append((tree.high[node], node, stop, to_other))
+                node, stop = tree.low[node], node
+            else:
+                pending.append((tree.low[node], start, node, to_other))
+                node, start = tree.high[node], node
+        distance, slot = 0.0, len(squared) - 1
+        for c in range(len(query)):
+            distance += (query[c] - leaves[start, c]) ** 2
+        if distance < squared[-1]:
+            while slot and squared[slot - 1] > distance:
+                nearest[slot], squared[slot] = nearest[slot - 1], squared[slot - 1]
+                slot -= 1
+            nearest[slot], squared[slot] = start, distance
+
+
+@kernel
+def _walk_close_calls(
+    tree: Tree,
+    leaves: np.ndarray,
+    queries: np.ndarray,
+    starts: np.ndarray,
+    rows: np.ndarray,
+    squared: np.ndarray,
+    row_of_leaf: np.ndarray,
+    k: int,
+) -> None:
+    """Replace the lists whose k-th distance nearly ties, since FNN may overlook the nearer row."""
+    for q in range(len(queries)):
+        start, stop = starts[q], starts[q] + k + 1
+        last = squared[stop - 1]
+        for entry in range(start, starts[q + 1]):
+            if 0 < abs(squared[entry] - last) <= _NEAR * last:
+                _walk(tree, leaves, queries[q], rows[start:stop], squared[start:stop])
+                for place in range(start, stop):
+                    rows[place] = row_of_leaf[rows[place]]
+                break
+
+
 def find_neighbours(
     values: np.ndarray,
     search: Search,
     ranks: Sequence[int],
-    use: Callable[[np.ndarray], np.ndarray] = lambda rows: rows[:, :0],
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's neighbour at each rank, its squared distance, and `use` of its whole list.
+    radii: Sequence[int],
+    use: Callable[[np.ndarray], np.ndarray] | None = None,
+) -> Found:
+    """Ask FNN for as many neighbours as the highest rank. `use` gets the whole lists, in order.
 
     The nearest row is discarded, although with duplicates it need not be the row itself.
     """
     tree, distinct, k = _tree(values), distinct_rows(values), max(ranks)
-    ordered_ranks = np.unique([0, *ranks])
+    row_of_leaf = np.argsort(tree.leaf_of_row)
+    leaves, ordered_ranks = values[row_of_leaf], np.unique([0, *ranks])
 
     def record(found: Neighbourhoods) -> tuple[np.ndarray, ...]:
         rows = found.batch.candidates.astype(np.int32)[found.positions[: found.starts[-1]]]
-        _order_ties(tree, values[found.queries], found.starts, rows, found.squared, ordered_ranks)
         first = found.starts[:-1, None]
-        lists = np.lib.stride_tricks.sliding_window_view(rows, k)[found.starts[:-1] + 1]
-        return found.queries, rows[first + ranks], found.squared[first + ranks], use(lists)
+        true_radii = found.squared[first + radii]
+        lists = values[found.queries], found.starts, rows, found.squared
+        _order_ties(tree, *lists, np.arange(k + 1) if use else ordered_ranks)
+        _walk_close_calls(tree, leaves, *lists, row_of_leaf, k)
+        windows = np.lib.stride_tricks.sliding_window_view(rows, k)
+        used = use(windows[found.starts[:-1] + 1]) if use else first[:, :0]
+        return found.queries, rows[first + ranks], found.squared[first + ranks], true_radii, used
 
-    parts = search.visit(as_points(values), k, record, queries=distinct.rows, tie=0.0, wide=False)
-    queries, neighbours, squared, used = map(np.concatenate, zip(*parts, strict=True))
+    most = max(k, *radii)
+    parts = search.visit(
+        as_points(values), most, record, queries=distinct.rows, tie=_NEAR, wide=False
+    )
+    queries, *columns = map(np.concatenate, zip(*parts, strict=True))
     of_row = np.argsort(distinct.point_of_row[queries])[distinct.point_of_row]
-    return neighbours[of_row].T, squared[of_row].T, used[of_row]
+    return Found(*(column[of_row].T for column in columns))

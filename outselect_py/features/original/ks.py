@@ -17,6 +17,9 @@ def plugin_bandwidth(sample: np.ndarray, *, newer_ks: bool = False) -> np.ndarra
     """`ks::Hpi` of a sample of shape (n, 2). Raises LinAlgError if its covariance is singular."""
     n_rows = len(sample)
     sphered, root = kde.sphere(_as_plane(sample), np.ones(n_rows))
+    (u, w), (_, t) = root @ root
+    if w * w > (1 - 1e-14) * u * t:
+        raise np.linalg.LinAlgError("The points lie on a line but for rounding, where ks stops.")
     functionals = _exact_functionals
     if n_rows > MOST_UNBINNED_ROWS:
         functionals = partial(_binned_functionals, newer_ks=newer_ks)
@@ -40,10 +43,9 @@ def kernel_density(
     plane, targets = _as_plane(sample), _as_plane(at)
     root = np.linalg.cholesky(bandwidth)
     if len(sample) <= MOST_UNBINNED_ROWS:
-        whiten = np.linalg.inv(root)
         peak = -math.log(2 * math.pi * root[0, 0] * root[1, 1])
-        exponents = _exponents(whiten @ targets, whiten @ plane, peak)
-        return np.exp(exponents, out=exponents) @ np.full(len(sample), 1 / len(sample))
+        exponents = _exponents(_whitened(plane, root), _whitened(targets, root), peak)
+        return _column_means(np.exp(exponents, out=exponents))
     grid = _grid(plane, np.sqrt(np.diag(bandwidth)))
     widest = (np.linalg.eigvalsh(bandwidth) if newer_ks else np.diag(bandwidth)).max()
     lags, shift = _lags(4 * math.sqrt(widest), grid, newer_ks)
@@ -53,6 +55,11 @@ def kernel_density(
 
 def _as_plane(sample: np.ndarray) -> np.ndarray:
     return np.array(np.transpose(sample), dtype=np.float64, order="C")
+
+
+def _whitened(plane: np.ndarray, root: np.ndarray) -> np.ndarray:
+    first = plane[0] / root[0, 0]
+    return np.array([first, (plane[1] - root[1, 0] * first) / root[1, 1]])
 
 
 def _grid(plane: np.ndarray, sd: np.ndarray | float) -> kde.Grid:
@@ -97,13 +104,23 @@ def _exact_functionals(plane: np.ndarray, pilot: float, orders: kde.Orders) -> l
 
 
 @kernel
-def _exponents(targets: np.ndarray, plane: np.ndarray, peak: float) -> np.ndarray:
-    exponents = np.empty((targets.shape[1], plane.shape[1]))
-    for i in range(targets.shape[1]):
-        x, y = targets[0, i], targets[1, i]
-        for j in range(plane.shape[1]):
-            exponents[i, j] = peak - 0.5 * ((plane[0, j] - x) ** 2 + (plane[1, j] - y) ** 2)
+def _exponents(plane: np.ndarray, targets: np.ndarray, peak: float) -> np.ndarray:
+    exponents = np.empty((plane.shape[1], targets.shape[1]))
+    for i in range(plane.shape[1]):
+        x, y = plane[0, i], plane[1, i]
+        for j in range(targets.shape[1]):
+            exponents[i, j] = peak - 0.5 * ((targets[0, j] - x) ** 2 + (targets[1, j] - y) ** 2)
     return exponents
+
+
+@kernel
+def _column_means(heights: np.ndarray) -> np.ndarray:
+    """Term by term as in ks. BLAS would round equal columns unequally, and underflow otherwise."""
+    means, share = np.zeros(heights.shape[1]), 1 / len(heights)
+    for row in heights:
+        for j in range(len(row)):
+            means[j] += share * row[j]
+    return means
 
 
 @kernel

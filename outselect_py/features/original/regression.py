@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 
 from odm.jit import kernel
+from outselect_py.features.original import extended
 from outselect_py.features.space import MOST_TARGETS, numerical_columns
 
 _ALIASED = 1e-7
@@ -29,11 +30,21 @@ def shuffled(size: int) -> tuple[int, ...]:
     return tuple(drawn)
 
 
+def _variances(columns: np.ndarray) -> np.ndarray:
+    """With R's rounding where that decides their order."""
+    variances = columns.var(axis=0, ddof=1)
+    order = np.argsort(variances)
+    is_close = np.diff(variances[order]) < 1e-10 * variances[order[1:]]
+    for column in {*order[1:][is_close], *order[:-1][is_close]}:
+        variances[column] = extended.variance(columns[:, column].copy())
+    return variances
+
+
 def choose_columns(scaled: np.ndarray, is_binary: np.ndarray) -> np.ndarray:
     n_rows, chosen = len(scaled), numerical_columns(is_binary)
     if n_rows < 10 * len(chosen):
         # Positions within the list are used as column numbers.
-        variances = scaled[:, chosen].astype(np.longdouble).var(axis=0, ddof=1).astype(float)
+        variances = _variances(scaled[:, chosen])
         chosen = np.argsort(-variances, kind="stable")[: min(n_rows // 10, MOST_TARGETS)]
     return chosen[list(shuffled(len(chosen)))]
 
@@ -67,9 +78,26 @@ def _residuals_skipping_aliased(columns: np.ndarray, n_targets: int) -> np.ndarr
     return residuals
 
 
-def absolute_residuals(columns: np.ndarray) -> np.ndarray:
-    """Fit each of the first 50 columns on all the others. One row per fit."""
-    n_targets = min(columns.shape[1], MOST_TARGETS)
+def fits(is_named_y: np.ndarray) -> list[list[int]]:
+    """The columns of each fit, target first: each of the first 50 on all the others.
+
+    A column named y takes the place of every target, since R finds that name in the table first.
+    """
+    columns, named = range(len(is_named_y)), np.flatnonzero(is_named_y).tolist()
+    return [
+        (named or [turn]) + [column for column in columns if column not in (turn, *named)]
+        for turn in columns[:MOST_TARGETS]
+    ]
+
+
+def absolute_residuals(columns: np.ndarray, is_named_y: np.ndarray) -> np.ndarray:
+    """One row for each of `fits`."""
+    if is_named_y.any():
+        return np.vstack([_first_on_the_others(columns[:, fit], 1) for fit in fits(is_named_y)])
+    return _first_on_the_others(columns, min(columns.shape[1], MOST_TARGETS))
+
+
+def _first_on_the_others(columns: np.ndarray, n_targets: int) -> np.ndarray:
     design = np.column_stack([np.ones(len(columns)), columns])
     basis, triangle = np.linalg.qr(design)
     if np.all(np.abs(np.diag(triangle)) >= _ALIASED * np.linalg.norm(triangle, axis=0)):

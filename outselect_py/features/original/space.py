@@ -1,12 +1,12 @@
 """Where the original departs from the documented work under one scaling."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from outselect_py.features.clustering import CORE_NEIGHBOURS, dbscan
-from outselect_py.features.original import ks, regression
+from outselect_py.features.original import extended, ks, regression
 from outselect_py.features.original.dataset import OriginalDataset
 from outselect_py.features.original.fnn import find_neighbours
 from outselect_py.features.points import as_points
@@ -35,38 +35,46 @@ class OriginalSpace(Space):
         return np.linalg.svd(centred, full_matrices=False)[2][:CLUSTER_DIMENSIONS].T
 
     @cached_property
-    def density(self) -> np.ndarray:
-        """Fitted to pairs of components, but evaluated at the same pairs of scaled columns."""
-        scores, newer_ks = self.scores(CLUSTER_DIMENSIONS), self.data.newer_ks
+    def component_scores(self) -> np.ndarray:
+        """One row for each of the first ten components."""
+        return self.scores(CLUSTER_DIMENSIONS).T
 
-        def fit(first: int) -> np.ndarray | None:
+    @cached_property
+    def plane_densities(self) -> np.ndarray:
+        """One row for each pair of components, NaN if its fit fails.
+
+        The density is evaluated at the same pair of scaled columns, not where it was fitted.
+        """
+        scores, newer_ks = self.component_scores.T, self.data.newer_ks
+
+        def fit(first: int) -> np.ndarray:
             sample, at = scores[:, first : first + 2], self.scaled[:, first : first + 2]
             try:
                 bandwidth = ks.plugin_bandwidth(sample, newer_ks=newer_ks)
                 return ks.kernel_density(sample, bandwidth, at, newer_ks=newer_ks)
             except np.linalg.LinAlgError:
-                return None
+                return np.full(len(at), np.nan)
 
-        fits = in_threads(fit, range(scores.shape[1] - 1), worthwhile=len(scores) > 5000)
-        densities = [density for density in fits if density is not None]
-        self.n_failed_planes = len(fits) - len(densities)
-        return np.reshape(densities, (-1, len(scores))).T.copy()
+        return np.array(in_threads(fit, range(scores.shape[1] - 1), worthwhile=len(scores) > 5000))
+
+    @cached_property
+    def density(self) -> np.ndarray:
+        has_failed = np.isnan(self.plane_densities).any(axis=1)
+        self.n_failed_planes = int(has_failed.sum())
+        return self.plane_densities[~has_failed].T.copy()
 
     @cached_property
     def _neighbours(self) -> tuple[np.ndarray, Survey]:
-        n_rows, k = self.data.n_rows, self.n_neighbours
-        density = self.density if "local_density" in self.groups else np.empty((n_rows, 0))
-
-        def nearby_density(lists: np.ndarray) -> np.ndarray:
-            starts = np.arange(len(lists) + 1) * k
-            links = (np.ones(len(lists) * k), lists[:, :k].ravel(), starts)
-            return csr_array(links, shape=(len(lists), n_rows)) @ density / k
-
-        ranks = [1, 2, k, CORE_NEIGHBOURS, self.smallest_cluster]
-        rows, squared, nearby = find_neighbours(self.scaled, self.search, ranks, nearby_density)
-        # R's mean of equal densities is exact, so their local density is exactly 1.
-        nearby = np.where(np.abs(nearby - density) <= k * 2e-16 * np.abs(density), density, nearby)
-        return rows[:2], Survey(np.sqrt(squared[2]), squared[3:], nearby)
+        k, wider = self.n_neighbours, self.smallest_cluster
+        means = None
+        if "local_density" in self.groups:
+            means = partial(extended.listed_means, self.density)
+        found = find_neighbours(
+            self.scaled, self.search, [1, 2, k], [CORE_NEIGHBOURS, wider], means
+        )
+        if wider == k:
+            found.radii[1] = found.squared[2]
+        return found.rows[:2], Survey(np.sqrt(found.squared[2]), found.radii, found.used.T)
 
     @cached_property
     def survey(self) -> Survey:
@@ -83,9 +91,9 @@ class OriginalSpace(Space):
         """eps comes from all the columns, even when only ten components are clustered."""
         points, (core, wider) = self.points, self.survey.cluster_squared
         if self.data.n_columns > CLUSTER_DIMENSIONS:
-            points = as_points(self.scores(CLUSTER_DIMENSIONS))
+            points = as_points(self.component_scores.T)
             core = self.search.squared_radii(points, CORE_NEIGHBOURS)[0]
-        return dbscan(points, self.search, float(np.sqrt(wider).mean(dtype=np.longdouble)), core)
+        return dbscan(points, self.search, extended.mean(np.sqrt(wider)), core)
 
     @cached_property
     def degrees(self) -> Ranked:
@@ -96,7 +104,15 @@ class OriginalSpace(Space):
         return self.data.extremes(self.degrees, self.data.n_proxies, largest=True)[0]
 
     @cached_property
+    def regressed(self) -> np.ndarray:
+        """The columns that are fitted on each other, in their order."""
+        return regression.choose_columns(self.scaled, self.data.columns.is_binary)
+
+    @cached_property
+    def residuals(self) -> np.ndarray:
+        chosen = self.regressed
+        return regression.absolute_residuals(self.scaled[:, chosen], self.data.is_named_y[chosen])
+
+    @cached_property
     def residual_contrast(self) -> Contrast:
-        chosen = regression.choose_columns(self.scaled, self.data.columns.is_binary)
-        residuals = regression.absolute_residuals(self.scaled[:, chosen])
-        return self.contrast(lambda fits: residuals[fits], len(residuals), largest=True)
+        return self.contrast(self.residuals.__getitem__, len(self.residuals), largest=True)
