@@ -128,6 +128,8 @@ def test_stays_exact_unless_a_coreset_is_asked_for():
         (np.sqrt(np.arange(40).reshape(20, 2)), "needs 21"),
         (np.sqrt(np.arange(40).reshape(40, 1)), "needs 2"),
         (np.arange(80.0).reshape(40, 2) * 1e200, "overflow"),
+        (np.arange(80.0).reshape(40, 2) * [1, 1e-200], "underflow"),
+        (pd.DataFrame({"id": range(40), "empty": np.nan}), "No column is left"),
     ],
 )
 def test_tables_that_r_cannot_do_are_refused(X, message):

@@ -97,7 +97,13 @@ class TestAnExactFit:
     y = np.arange(50) < 5
 
     @pytest.fixture
-    def status(self, stand_in):
+    def status(self, stand_in, monkeypatch):
+        def as_another_blas_rounds(columns, is_named_y):
+            return right(columns[::-1], is_named_y)[:, ::-1]
+
+        right = regression.absolute_residuals
+        monkeypatch.setattr(regression, "absolute_residuals", as_another_blas_rounds)
+
         def judge(factor=1):
             stand_in(f"""
                 set.seed(101)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from outselect_py.features.neighbours import Search
-from outselect_py.features.original import extended, fnn
+from outselect_py.features.original import extended, fnn, regression
 from outselect_py.r import session
 
 
@@ -28,6 +28,17 @@ def test_sums_means_and_variances(r, in_r, size):
     assert in_r("apply(x, 1, sum)", rows).tolist() == extended.row_sums(rows).tolist()
     assert in_r("apply(x, 1, mean)", rows).tolist() == [*map(extended.mean, rows)]
     assert in_r("apply(x, 1, var)", rows).tolist() == [*map(extended.variance, rows)]
+
+
+@pytest.mark.parametrize("third", [lambda x: x[:, 0] + x[:, 1], lambda x: x[:, 0] * x[:, 1]])
+def test_tied_and_vanishing_residuals_are_lms(r, in_r, third):
+    if not r('grepl("/blas/libblas.so.3.1[0-9]", extSoftVersion()[["BLAS"]])')[0]:
+        pytest.skip("this R has another BLAS than the reference")
+    values = np.random.default_rng(0).integers(4, size=(700, 3)) / 3
+    values = np.insert(values, 2, third(values), axis=1)
+    theirs = in_r("sapply(1:4, function(j) abs(resid(lm(x[, j] ~ x[, -j]))))", values)
+    ours = regression.absolute_residuals(values, np.zeros(4, bool))
+    np.testing.assert_array_equal(ours.ravel(), theirs)
 
 
 def test_neighbours_are_fnns_even_where_it_overlooks_a_nearer_row(in_r):

@@ -18,14 +18,15 @@ STACKS = ("r4_2", "r4_5")
 DENSITIES = ("kde", "local_density")
 # Where rounding decides some values, which then depend on the machine. test_faults.py asks R.
 NOISY = {
-    "collinear": (*DENSITIES, "residual"),
-    "balanced_design": (*DENSITIES, "residual"),
-    "centred": (*DENSITIES, "residual"),
-    "two_points": ("residual",),
+    "collinear": DENSITIES,
+    "balanced_design": DENSITIES,
+    "centred": DENSITIES,
     "wide_gaps": ("unscaled",),
     "long": DENSITIES,
     "long_ties": DENSITIES,
 }
+# The newer stack was recorded on OpenBLAS, whose rounding of these residuals we do not follow.
+TIED_RESIDUALS = ("collinear", "balanced_design", "centred", "two_points")
 
 
 @cache
@@ -47,7 +48,8 @@ def differing(ours, theirs):
 @pytest.mark.parametrize("table", TABLES)
 def test_no_feature_differs(table, stack):
     found = differing(*sides(table, stack))
-    assert list(found.index[~found["family"].isin(NOISY.get(table, ()))]) == []
+    noisy = [*NOISY.get(table, ()), *["residual"] * (stack == "r4_5" and table in TIED_RESIDUALS)]
+    assert list(found.index[~found["family"].isin(noisy)]) == []
 
 
 @pytest.mark.parametrize("table", TABLES)

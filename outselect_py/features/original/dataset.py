@@ -59,6 +59,11 @@ class OriginalDataset(Dataset):
                 "The original's distances overflow on a column this spread out. "
                 "Rescale it, or use definition='documented'."
             )
+        if np.any(self.columns.sd**2 == 0):
+            raise TableError(
+                "The original's variance underflows on a column that varies this little. "
+                "Rescale it, or use definition='documented'."
+            )
 
     def cut_ranks(self) -> np.ndarray:
         n_bins = int(self.n_rows ** (1 / 3))

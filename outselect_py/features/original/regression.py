@@ -50,32 +50,58 @@ def choose_columns(scaled: np.ndarray, is_binary: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _residuals_skipping_aliased(columns: np.ndarray, n_targets: int) -> np.ndarray:
-    """Gram-Schmidt on the rows of `columns`, with each of those after the first taken last."""
-    size = len(columns)
-    residuals, basis = np.empty((n_targets, size)), np.empty((size, size))
-    for target in range(1, n_targets + 1):
-        rank = 0
-        for turn in range(size):
-            column = columns[target if turn == size - 1 else turn + (turn >= target)]
-            rest = residuals[target - 1]
-            before, after = 0.0, 0.0
-            for j in range(size):
-                rest[j] = column[j]
-                before += column[j] ** 2
-            for earlier in range(rank):
-                along = 0.0
-                for j in range(size):
-                    along += rest[j] * basis[earlier, j]
-                for j in range(size):
-                    rest[j] -= along * basis[earlier, j]
-            for j in range(size):
-                after += rest[j] ** 2
-            if after >= _ALIASED**2 * before:
-                for j in range(size):
-                    basis[rank, j] = rest[j] / np.sqrt(after)
-                rank += 1
+def _fit_as_lm(table: np.ndarray) -> np.ndarray:
+    """Residuals of the last column on the others, by Householder reflections in place.
+
+    Every sum runs down the rows one by one, as in R on the reference BLAS. Rounding then orders
+    tied residuals as it does there, where it is biased enough to be repeatable.
+    """
+    n_rows, size = table.shape
+    norms, steps = np.sqrt((table * table).sum(axis=0)), np.empty(size)
+    mirrors, rank = np.empty((size, n_rows)), 0
+    for column in range(size - 1):
+        squares = 0.0
+        for i in range(rank, n_rows):
+            squares += table[i, column] ** 2
+        if np.sqrt(squares) < _ALIASED * norms[column]:
+            continue
+        mirror, later = mirrors[rank], steps[column + 1 :]
+        scale = (-1 if table[rank, column] < 0 else 1) / np.sqrt(squares)
+        later[:] = 0
+        for i in range(rank, n_rows):
+            mirror[i] = scale * table[i, column] + (i == rank)
+            row, along = table[i, column + 1 :], mirror[i]
+            for j in range(len(later)):
+                later[j] += along * row[j]
+        for j in range(len(later)):
+            later[j] /= mirror[rank]
+        for i in range(rank, n_rows):
+            row, along = table[i, column + 1 :], mirror[i]
+            for j in range(len(later)):
+                row[j] -= later[j] * along
+        rank += 1
+    residuals = table[:, -1].copy()
+    residuals[:rank] = 0
+    for first in range(rank - 1, -1, -1):
+        mirror, step = mirrors[first], 0.0
+        for i in range(first, n_rows):
+            step += mirror[i] * residuals[i]
+        step /= mirror[first]
+        for i in range(first, n_rows):
+            residuals[i] -= step * mirror[i]
     return residuals
+
+
+def _all_at_once(design: np.ndarray, n_fits: int) -> np.ndarray | None:
+    """The absolute residuals from one decomposition, unless rounding could show in a feature."""
+    triangle = np.linalg.qr(design, mode="r")
+    if np.any(np.abs(np.diag(triangle)) < 1e-4 * np.linalg.norm(triangle, axis=0)):
+        return None
+    duals = np.linalg.inv(triangle)[1 : n_fits + 1]
+    residuals = np.abs(design @ np.linalg.solve(triangle, duals.T / np.vecdot(duals, duals))).T
+    ordered = np.sort(residuals)
+    has_ties = np.diff(ordered).min(axis=1) < 1e-12 * ordered[:, -1]
+    return None if np.any(has_ties | (ordered[:, 0] < 1e-9 * ordered[:, -1])) else residuals
 
 
 def fits(is_named_y: np.ndarray) -> list[list[int]]:
@@ -92,17 +118,9 @@ def fits(is_named_y: np.ndarray) -> list[list[int]]:
 
 def absolute_residuals(columns: np.ndarray, is_named_y: np.ndarray) -> np.ndarray:
     """One row for each of `fits`."""
-    if is_named_y.any():
-        return np.vstack([_first_on_the_others(columns[:, fit], 1) for fit in fits(is_named_y)])
-    return _first_on_the_others(columns, min(columns.shape[1], MOST_TARGETS))
-
-
-def _first_on_the_others(columns: np.ndarray, n_targets: int) -> np.ndarray:
-    design = np.column_stack([np.ones(len(columns)), columns])
-    basis, triangle = np.linalg.qr(design)
-    if np.all(np.abs(np.diag(triangle)) >= _ALIASED * np.linalg.norm(triangle, axis=0)):
-        duals = np.linalg.inv(triangle)[1 : n_targets + 1]
-        # Through the design and not the basis, so that equal rows get equal residuals.
-        coefficients = np.linalg.solve(triangle, duals.T / np.vecdot(duals, duals))
-        return np.abs(design @ coefficients).T
-    return np.abs(_residuals_skipping_aliased(triangle.T.copy(), n_targets) @ basis.T)
+    design, listed = np.column_stack([np.ones(len(columns)), columns]), fits(is_named_y)
+    residuals = None if is_named_y.any() else _all_at_once(design, len(listed))
+    if residuals is None:
+        orders = (np.array([-1, *others, target]) + 1 for target, *others in listed)
+        residuals = np.abs([_fit_as_lm(design.take(order, axis=1)) for order in orders])
+    return residuals

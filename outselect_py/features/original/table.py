@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from outselect_py.tables import frames
+from outselect_py.tables import TableError, frames
 from outselect_py.tables.frames import Grid
 from outselect_py.tables.gaps import survey
 from outselect_py.tables.inference import find_kinds
 from outselect_py.tables.kinds import Numbers
+from outselect_py.tables.limits import require_enough
 from outselect_py.tables.text import as_text, tidy
 from outselect_py.tables.typed_frames import with_kinds
 
@@ -30,7 +31,9 @@ def as_r_frame(grid: Grid, ignore: list[str]) -> pd.DataFrame:
 
     Dates count in days and durations in seconds.
     """
-    frame = pd.DataFrame(grid, copy=False).set_axis(frames.column_names(grid), axis=1)
+    require_enough(*grid.shape)
+    frame = grid if isinstance(grid, pd.DataFrame) else pd.DataFrame(grid, copy=False)
+    frame = frame.set_axis(frames.column_names(grid), axis=1)
     left_out = [*ignore, _NAMELESS] if _has_row_names(frame) else ignore
     frame = frame.drop(columns=left_out) if left_out else frame
     if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in frame.dtypes):
@@ -65,4 +68,9 @@ def as_numbers(frame: pd.DataFrame) -> tuple[np.ndarray, list[str]]:
         ranges, n_missing, _ = survey(values)
         has_cells = n_missing < len(values)
         values, names = ranges.fill(values)[:, has_cells], names[has_cells]
+    if names.empty:
+        raise TableError(
+            f"No column is left once the empty ones, those that you ignore and {NO_FEATURES} are "
+            "left out, as in R. Give at least two others."
+        )
     return values, names.tolist()
