@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/r_speed.py SHARED [--only NAME...]
 
-Needs R, rpy2 and the original (docs/r.md). R takes about five minutes on the 20 reference tables.
+Needs R, rpy2 and the original (docs/r.md). R takes about ten minutes on the 20 reference tables.
 Times are wall clock, with no coreset. R's is one run, without starting R or loading packages.
 Ours is the median of five calls of meta_features. Exits with 1 if any feature differs.
 """

@@ -13,6 +13,8 @@ package_problems <- function(packages) {
   vapply(packages, problem, "")
 }
 
+add_library <- function(folder) if (dir.exists(folder)) .libPaths(c(.libPaths(), folder))
+
 versions <- function(packages) {
   c(format(getRversion()), vapply(packages, function(name) format(utils::packageVersion(name)), ""))
 }
@@ -115,6 +117,7 @@ pooled_density <- function(columns) stats::density(columns)$y
 
 list(
   package_problems = package_problems,
+  add_library = add_library,
   versions = versions,
   run_original = run_original,
   component_scores = component_scores,

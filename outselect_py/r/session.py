@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -126,7 +127,10 @@ def _interruptible(rlib: Any) -> Iterator[None]:
 def _functions() -> dict[str, Any]:
     code = files(__package__).joinpath("bridge.R").read_text(encoding="utf-8")
     functions = start_r().evalr(f"local({{{code}}}, new.env(parent = baseenv()))")
-    return dict(zip(functions.names, functions, strict=True))
+    by_name = dict(zip(functions.names, functions, strict=True))
+    # .ci/install-r puts two packages there, and its R_LIBS is gone in the next shell.
+    by_name["add_library"](_to_r([str(Path(sys.prefix, "r-packages", "lib", "R", "library"))]))
+    return by_name
 
 
 def _to_r(value: Any) -> Any:

@@ -163,6 +163,18 @@ assert subprocess.check_output(show) == before"""
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+def test_packages_in_the_virtual_environment_need_no_variable(r, tmp_path):
+    library = tmp_path / "r-packages" / "lib" / "R" / "library"
+    library.mkdir(parents=True)
+    code = """import sys
+from outselect_py.r import session
+rinterface, sys.prefix = session.start_r(), sys.argv[1]
+session.require_packages(["stats"])
+print(*rinterface.evalr(".libPaths()"), sep="\\n")"""
+    printed = subprocess.check_output([sys.executable, "-c", code, tmp_path], text=True)
+    assert str(library.resolve()) in printed.splitlines()
+
+
 def test_missing_rpy2(monkeypatch):
     monkeypatch.setitem(sys.modules, "rpy2", None)
     with pytest.raises(RSetupError, match=r"needs rpy2.*pip install"):

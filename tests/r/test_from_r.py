@@ -14,6 +14,8 @@ from outselect_py.r import export_rds, to_original_layout
 from .tables import RECORDED, TABLES
 
 ORIGINAL = pd.read_csv(RECORDED / "r4_2.csv", index_col="feature")
+ROOT = Path(__file__).parents[2]
+PAGE = (ROOT / "docs" / "r.md").read_text(encoding="utf-8")
 
 
 def test_r_reads_the_originals_layout(rscript, tmp_path):
@@ -59,12 +61,21 @@ def test_what_cannot_be_exported(tmp_path, features, name, message):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("number", range(PAGE.count("```python")))
+def test_each_python_example_runs_alone(number, request, monkeypatch):
+    example = re.findall(r"```python\n(.*?)```", PAGE, flags=re.DOTALL)[number]
+    if "r_features" in example:
+        request.getfixturevalue("outselect")
+    monkeypatch.chdir(ROOT)
+    assert "assert " in example
+    exec(example, {})
+
+
 def test_the_documented_reticulate_example(rscript, monkeypatch, tmp_path):
     is_old = rscript("cat(packageVersion('reticulate') < '1.29')", needs="reticulate") == ["TRUE"]
     if is_old and sys.version_info >= (3, 12):
         pytest.skip("this reticulate needs the imp module, which Python 3.12 removed")
-    page = (Path(__file__).parents[2] / "docs" / "r.md").read_text(encoding="utf-8")
-    [example] = re.findall(r"```r\n(library\(reticulate\).*?)```", page, flags=re.DOTALL)
+    [example] = re.findall(r"```r\n(library\(reticulate\).*?)```", PAGE, flags=re.DOTALL)
     script = tmp_path / "example.R"
     script.write_text(f"{example}\ncat(length(features), features[['SNR']], sep = '\\n')")
     monkeypatch.setenv("RETICULATE_PYTHON", sys.executable)
