@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -24,8 +25,9 @@ class RSetupError(ImportError):
 
 
 def call(function: str, *arguments: Any) -> Any:
-    """Call a function of bridge.R on lists of strings and on arrays, which go column by column.
+    """Call a function of bridge.R on lists of strings, on arrays and on tuples of those.
 
+    An array goes column by column, a tuple becomes an R list, and None among strings is NA.
     Text comes back as a list of strings, numbers as a flat array, and an R list as a tuple.
     """
     library = start_r().openrlib
@@ -125,13 +127,19 @@ def _interruptible(rlib: Any) -> Iterator[None]:
 def _functions() -> dict[str, Any]:
     code = files(__package__).joinpath("bridge.R").read_text(encoding="utf-8")
     functions = start_r().evalr(f"local({{{code}}}, new.env(parent = baseenv()))")
-    return dict(zip(functions.names, functions, strict=True))
+    by_name = dict(zip(functions.names, functions, strict=True))
+    # .ci/install-r puts two packages there, and its R_LIBS is gone in the next shell.
+    by_name["add_library"](_to_r([str(Path(sys.prefix, "r-packages", "lib", "R", "library"))]))
+    return by_name
 
 
 def _to_r(value: Any) -> Any:
     rinterface = start_r()
+    if isinstance(value, tuple):
+        return rinterface.ListSexpVector([_to_r(item) for item in value])
     if isinstance(value, list):
-        return rinterface.StrSexpVector(value)
+        missing = rinterface.NA_Character
+        return rinterface.StrSexpVector([missing if text is None else text for text in value])
     return rinterface.FloatSexpVector(np.asarray(value, dtype=np.float64).flatten(order="F"))
 
 
