@@ -65,7 +65,9 @@ class Sparsity(Nearest):
     def _learn(self, distances: np.ndarray, found: np.ndarray) -> np.ndarray:
         self.softening_ = float(SOFTENING * distances.mean() + 1e-3)
         self.reaches_ = distances
-        is_itself = (found == np.arange(len(found))[:, None]) & (np.asarray(self.rows_.populations) == 1)[found]
+        is_itself = (found == np.arange(len(found))[:, None]) & (
+            np.asarray(self.rows_.populations) == 1
+        )[found]
         return self._score(distances, np.where(is_itself, -1, found))
 
     def _score(self, distances: np.ndarray, found: np.ndarray) -> np.ndarray:

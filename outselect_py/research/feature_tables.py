@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from outselect_py.features import compute_features
+from outselect_py.features import compute_features, meta_features
 from outselect_py.features.extraction import check_coreset, resolve_definition
 from outselect_py.features.registry import select_features
 from outselect_py.research.results import warn_of
@@ -42,7 +42,9 @@ def feature_table(
     groups = groups if groups is None or isinstance(groups, str) else list(groups)
     names = _feature_names(sources, definition, groups, scaling)
     check_coreset(coreset)
-    step = Step(describe, (definition, coreset, groups, scaling))
+    step = Step(
+        describe_as_r if definition == "r" else describe, (definition, coreset, groups, scaling)
+    )
     rows, seconds, errors, notes = {}, {}, {}, {}
     for source, outcomes in runner.run(sources, {"features": step}):
         if isinstance(outcome := outcomes["features"], str):
@@ -78,7 +80,7 @@ def describe(
     groups: str | list[str] | None,
     scaling: str | None,
 ) -> Result:
-    table, is_outlier = subject.source.load(keep_constant=definition == "r")
+    table, is_outlier = subject.loaded
     features = compute_features(
         table.values,
         is_outlier,
@@ -88,7 +90,23 @@ def describe(
         scaling=scaling,
         random_state=subject.seed,
     )
-    notes = [str(note) for note in table.notes]
+    return _as_result(features, [str(note) for note in table.notes])
+
+
+def describe_as_r(
+    subject: Subject,
+    definition: str,
+    coreset: str | bool | int,
+    groups: str | list[str] | None,
+    scaling: str | None,
+) -> Result:
+    """The original chooses its own columns, so it is given the table as it was read."""
+    source = subject.source
+    given = source.read(), source.labels, definition, coreset, groups, subject.seed
+    return _as_result(meta_features(*given, scaling=scaling, ignore=source.ignore), [])
+
+
+def _as_result(features: pd.Series, notes: list[str]) -> Result:
     return Result(
         {"values": features.to_dict(), "seconds": features.attrs["seconds"], "notes": notes}
     )

@@ -55,13 +55,13 @@ class Source:
         split = () if self.is_history is None else (self.is_history,)
         return joblib.hash((content, self.labels, self.ignore, self.read_options, *split), "sha1")
 
-    def load(self, *, keep_constant: bool = False) -> tuple[Table, np.ndarray | None]:
-        X, is_outlier = split_labels(self._read(), self.labels)
-        return encode(X, ignore=self.ignore, keep_constant=keep_constant), is_outlier
+    def load(self) -> tuple[Table, np.ndarray | None]:
+        X, is_outlier = split_labels(self.read(), self.labels)
+        return encode(X, ignore=self.ignore), is_outlier
 
     def load_split(self, seed: int) -> tuple[Table, Table, np.ndarray]:
         """A history of normal rows, and the other rows with their labels."""
-        X, is_outlier = split_labels(as_table(self._read()), self.labels)
+        X, is_outlier = split_labels(as_table(self.read()), self.labels)
         is_history = self.is_history
         if is_history is None:
             is_history = draw_history(require_labels(is_outlier), seed)
@@ -71,7 +71,7 @@ class Source:
 
     def derived_tasks(self, count: int, random_state: int) -> Iterator[Task]:
         """Outlier tasks from a table whose label column holds classes."""
-        table = self._read()
+        table = self.read()
         classes = table.iloc[:, find_columns(table, self.labels)[0]]
         naming = {"name": self.name, "family": self.family}
         return derive_tasks(
@@ -82,14 +82,14 @@ class Source:
         """Tasks whose outliers are rows with a cell made wrong."""
         naming = {"name": self.name, "family": self.family}
         return derive_error_tasks(
-            self._features(self._read()), **naming, count=count, random_state=random_state
+            self._features(self.read()), **naming, count=count, random_state=random_state
         )
 
     def _features(self, table: Any) -> Any:
         label = [] if self.labels is None else find_columns(table, self.labels)
         return drop_columns(table, label + find_listed_columns(table, self.ignore))
 
-    def _read(self) -> Any:
+    def read(self) -> Any:
         if not isinstance(self.data, Path):
             return self.data
         table = read_table(self.data, ignore=self.ignore, **self.read_options)

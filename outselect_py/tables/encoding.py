@@ -23,12 +23,8 @@ _CONSTANT = "it is constant"
 _UNITS = {"date": "dates, counted in days", "time": "times, counted in seconds"}
 
 
-def encode(X: Any, *, ignore: Columns = None, keep_constant: bool = False) -> Table:
-    """Type a table, or the file at a path.
-
-    `ignore` gives columns to leave out, by name or position. `keep_constant` makes columns that
-    never vary a part of `values` too.
-    """
+def encode(X: Any, *, ignore: Columns = None) -> Table:
+    """Type a table, or the file at a path. `ignore` gives columns by name or position."""
     if isinstance(X, Table):
         return X
     grid = as_table(X, ignore=ignore)
@@ -60,7 +56,7 @@ def encode(X: Any, *, ignore: Columns = None, keep_constant: bool = False) -> Ta
     is_judged = kept & [column.role == "judged" for column in columns]
     if not (is_judged & is_shown).any():
         raise _nothing_usable(names, dict.fromkeys(coders, _CONSTANT) | reasons)
-    in_view = (is_judged & (is_shown | keep_constant))[kept]
+    in_view = (is_judged & is_shown)[kept]
     if not kept.all():
         columns = [column for column, is_kept in zip(columns, kept, strict=True) if is_kept]
         cells, unreadable, ranges = cells.compress(kept, 1), unreadable[:, kept], ranges.take(kept)

@@ -8,9 +8,9 @@ from sklearn.metrics import roc_auc_score
 
 from outselect_py import AutoDetector, TableError, read_table, recommend_detector
 from outselect_py.detectors.candidates import BASELINE
+from outselect_py.detectors.marks import known_rows
 from outselect_py.detectors.sample import Sample
 from outselect_py.selector import description, landmarks
-from outselect_py.selector.known import known_rows
 
 
 def test_the_example_table(request):

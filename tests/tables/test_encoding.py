@@ -29,7 +29,6 @@ def test_an_array_loses_only_constants_and_row_counters():
     rows = np.arange(30.0)
     X = np.column_stack([rows, rows + 1, rows + 2, rows[::-1], np.full(30, 7.0), rows % 2])
     assert_array_equal(encode(X).values, X[:, [2, 3, 5]])
-    assert_array_equal(encode(X, keep_constant=True).values, X[:, 2:])
 
 
 @pytest.mark.parametrize(
