@@ -3,6 +3,7 @@
 import html
 import textwrap
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -66,10 +67,9 @@ class Recommendation:
         It also learns from any known rows. To stop that, set its `examples` and `inlier_examples`
         to None.
         """
-        candidate = as_candidate(name or self.name)
-        # A registered detector travels with the object, so that it unpickles anywhere.
-        is_custom = any(member.recipe.kind == "custom" for member in candidate.members)
-        chosen = candidate if is_custom else candidate.name
+        candidate = self._candidate(name)
+        # The user's own detector travels with the object, so that it unpickles anywhere.
+        chosen = candidate if candidate.is_custom else candidate.name
         return TableDetector(
             chosen,
             contamination,
@@ -82,9 +82,14 @@ class Recommendation:
             false_alarm_rate=false_alarm_rate,
         )
 
+    def _candidate(self, name: str | None = None) -> Candidate:
+        own, name = self.verdict.selector.own, name or self.name
+        is_listed = name in self.verdict.selector.candidates
+        return Candidate((own.candidate(name) if is_listed else as_candidate(name)).members)
+
     def explain(self) -> str:
         """Why this pick, and how far to trust it, in plain words."""
-        members = describe_candidate(self.name)
+        members = describe_candidate(self._candidate())
         heading = f"an ensemble of {len(members)} detectors" if members[1:] else "one detector"
         blocks = [f"Recommended: {heading}\n{_bullets(members)}"]
         blocks += [textwrap.fill(text, LINE_WIDTH) for text in explain_verdict(self.verdict)]
@@ -111,7 +116,11 @@ class Recommendation:
         return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:900px;border:0"></iframe>'
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_X": None}  # saving a recommendation should not save the data
+        # Saving a recommendation should not save the data, nor stumble on the user's functions.
+        selector = replace(
+            self.verdict.selector, own=replace(self.verdict.selector.own, features={})
+        )
+        return vars(self) | {"_X": None, "verdict": replace(self.verdict, selector=selector)}
 
     def __repr__(self) -> str:
         return f"Recommendation({self.name!r})"
@@ -262,7 +271,7 @@ class AutoDetector(RawTableDetector):
     def _pick(self, intake: Intake) -> Candidate:
         self.recommendation_ = self._recommend(intake)
         self.recommendation_._X = None  # a fitted detector should not carry its whole table around
-        return as_candidate(self.recommendation_.name)
+        return self.recommendation_._candidate()
 
 
 def format_notes(notes: tuple[Note, ...]) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from outselect_py.cli.studies import add_results_arguments, read_results, result_files
+
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
@@ -25,7 +27,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     analyses = parser.add_subparsers(title="analyses", metavar="ANALYSIS", required=True)
 
     space = _add_analysis(analyses, "space", _space, "each table's place")
-    space.add_argument("--features", type=Path, metavar="FILE", help="from `outselect features`")
     space.add_argument(
         "--good",
         choices=("absolute", "relative"),
@@ -47,7 +48,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     space.add_argument(
         "--ignore", metavar="COLUMN", action="append", default=[], help="a column of theirs to skip"
     )
-    space.set_defaults(metric="roc_auc")
 
     scaling = _add_analysis(analyses, "scaling", _scaling, "each detector's tests")
     scaling.add_argument(
@@ -60,25 +60,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     clusters.add_argument("--clusters", type=int, metavar="N", help="(default: from the tree)")
     difficulty = _add_analysis(analyses, "difficulty", _difficulty, "every table's figures")
     for analysis in (scaling, clusters, difficulty):
-        analysis.add_argument("--metric", default="roc_auc", help="(default: roc_auc)")
-        analysis.set_defaults(features=None, place=[])
+        analysis.set_defaults(place=[])
 
 
 def _add_analysis(
     analyses: argparse._SubParsersAction, name: str, find: Callable[..., Findings], written: str
 ) -> argparse.ArgumentParser:
     parser = analyses.add_parser(name, help=find.__doc__, description=find.__doc__)
-    parser.add_argument(
-        "data",
-        nargs="?",
-        type=Path,
-        metavar="DATA",
-        help="a file from `outselect performance`, or a folder from `outselect measure` "
-        "(default: the shipped meta-dataset)",
-    )
-    parser.add_argument(
-        "--families", type=Path, metavar="FILE", help="a table with the columns table and family"
-    )
+    add_results_arguments(parser)
     parser.add_argument(
         "--candidates", metavar="NAME", action="append", help="use only these; may be repeated"
     )
@@ -91,10 +80,10 @@ def _add_analysis(
 
 
 def run(args: argparse.Namespace) -> None:
+    from outselect_py.research.analyses import as_study
     from outselect_py.tables import atomic_path, check_destination, check_output, write_table
 
-    inputs = [path for path in (args.data, args.features, args.families, *args.place) if path]
-    inputs += [file for path in inputs if path.is_dir() for file in path.iterdir()]
+    inputs = [*result_files(args), *args.place]
     if args.output:
         check_output(args.output, inputs=inputs)
     if args.plot:
@@ -102,7 +91,8 @@ def run(args: argparse.Namespace) -> None:
         if args.plot.suffix.lower() not in PICTURES:
             raise ValueError(f"Cannot draw {args.plot}. End its name with one of {PICTURES}.")
 
-    study = _read_study(args)
+    args.results = read_results(args)
+    study = as_study(args.results, metric=args.metric, candidates=args.candidates)
     findings = args.find(study, args)
     tables, families = len(study.families), study.families.nunique()
     heading = f"{study.metric} on {tables:,} tables in {families:,} families"
@@ -114,39 +104,6 @@ def run(args: argparse.Namespace) -> None:
         with atomic_path(args.plot) as draft:
             findings.draw().savefig(draft, format=args.plot.suffix[1:].lower())
         print(f"Wrote {args.plot}")
-
-
-def _read_study(args: argparse.Namespace) -> "Study":
-    from outselect_py.research import load_metadataset, load_results
-    from outselect_py.research.analyses import as_study
-
-    is_folder = args.data is None or args.data.is_dir()
-    return as_study(
-        load_metadataset(args.data) if is_folder else load_results(args.data),
-        args.features and load_results(args.features),
-        families=args.families and _read_families(args.families),
-        metric=args.metric,
-        candidates=args.candidates,
-    )
-
-
-def _read_families(path: Path) -> dict[str, str]:
-    from outselect_py.tables import read_cells
-
-    cells = read_cells(path, header=True).rename(columns=lambda name: str(name).strip().lower())
-    if sorted(cells.columns[cells.columns.isin(["table", "family"])]) != ["family", "table"]:
-        raise ValueError(f"{path} must have one column named table and one named family.")
-    pairs = cells[["table", "family"]].dropna().astype(str).map(str.strip)
-    pairs = pairs[pairs["family"] != ""].drop_duplicates()
-    if torn := pairs["table"][pairs["table"].duplicated()].tolist():
-        raise ValueError(f"{path} puts {torn[0]!r} in two families. Keep one of the rows.")
-    if pairs.empty:
-        raise ValueError(f"{path} gives no table a family. Fill in both columns.")
-    names = pairs["family"].drop_duplicates()
-    bare = names.str.normalize("NFKC").str.casefold().str.rstrip(".")
-    if alike := names[bare.duplicated(keep=False)].tolist():
-        raise ValueError(f"{path} has the families {alike}. Spell them alike, or clearly apart.")
-    return dict(pairs.to_numpy())
 
 
 def _space(study: "Study", args: argparse.Namespace) -> Findings:
@@ -168,7 +125,7 @@ def _space(study: "Study", args: argparse.Namespace) -> Findings:
     text.append(_shown("Regions of good performance", regions, SHOWN_ROWS))
     table, new = space.points.join(study.families), None
     if args.place:
-        new = _describe(space, study, args)
+        new = _describe(space, args)
         places = space.place(new)
         for name, chances in space.chances(places).iterrows():
             title = "{} lies at ({:.2f}, {:.2f})".format(name, *places.loc[name])
@@ -178,7 +135,7 @@ def _space(study: "Study", args: argparse.Namespace) -> Findings:
     return Findings(text, table, lambda: plot_instance_space(space, args.show, new))
 
 
-def _describe(space: "InstanceSpace", study: "Study", args: argparse.Namespace) -> "pd.DataFrame":
+def _describe(space: "InstanceSpace", args: argparse.Namespace) -> "pd.DataFrame":
     """The new tables' features, computed as those of the space's own tables were."""
     import pandas as pd
 
@@ -189,10 +146,9 @@ def _describe(space: "InstanceSpace", study: "Study", args: argparse.Namespace) 
 
     ignored = [name for given in args.ignore for name in given.split(",")]
     sources = as_sources(args.place, args.label, ignore=ignored)
-    if args.features and study.features is not None:
-        made = study.features.attrs
+    if definition := args.results.definition:
         return feature_table(
-            sources, definition=made["definition"], random_state=made["seed"], n_jobs=1
+            sources, definition=definition, random_state=args.results.seed, n_jobs=1
         )
     names = space.loadings.index.tolist()
     rows = {s.name: describe_sample(Sample(s.load()[0], 0), names) for s in sources}
@@ -202,10 +158,10 @@ def _describe(space: "InstanceSpace", study: "Study", args: argparse.Namespace) 
 def _scaling(study: "Study", args: argparse.Namespace) -> Findings:
     """Test how much the scaling of the columns matters."""
     from outselect_py.report import plot_critical_difference
-    from outselect_py.research.analyses import scaling_sensitivity
+    from outselect_py.research.analyses import compare_scalings, scaling_sensitivity
 
     found = scaling_sensitivity(study, args.scalings)
-    test = found.overall
+    test, reference = found.overall, found.cells["scaling"].cat.categories[0]
     text = [
         _shown(
             f"Friedman's test: chi-squared {test.statistic:.1f}, p = {test.p_value:.2g}; "
@@ -214,6 +170,7 @@ def _scaling(study: "Study", args: argparse.Namespace) -> Findings:
         ),
         _shown("Post-hoc tests", test.pairs),
         _shown("Each detector", found.detectors),
+        _shown("Each scaling beside the first", compare_scalings(study, reference)),
     ]
     try:
         model = found.mixed_model()

@@ -12,9 +12,11 @@ from outselect_py.cli import inputs
 from outselect_py.cli.options import (
     add_candidates_argument,
     add_clean_argument,
+    add_function_argument,
     add_looking_for_argument,
     add_register_argument,
     add_seed_argument,
+    imported,
 )
 
 if TYPE_CHECKING:
@@ -69,11 +71,12 @@ def add_choosing_arguments(parser: argparse.ArgumentParser, needs_answers: bool 
         "3,17,20-25; or a column that marks them with 1 or yes",
     )
     group.add_argument("--known-inliers", metavar="ROWS", help="harmless rows, given likewise")
-    group.add_argument("--metric", choices=("roc_auc", "average_precision"))
+    group.add_argument("--metric", help="roc_auc or average_precision")
     add_candidates_argument(group, "consider only this algorithm (KNN), kind (distance) or name")
     group.add_argument("--single", action="store_true", help="one detector, never an ensemble")
     group.add_argument("--time-budget", type=float, metavar="SECONDS", help="CPU time for the fit")
     group.add_argument("--selector", metavar="FILE", help="a selector that you trained")
+    add_function_argument(group, "--feature", "a feature of your own that --selector reads")
     add_register_argument(group)
     add_seed_argument(group)
 
@@ -156,7 +159,13 @@ def _verdicts(args: argparse.Namespace, cells: Iterator["pd.DataFrame"]) -> dict
 def steering(args: argparse.Namespace) -> dict[str, Any]:
     """The arguments that `recommend_detector` and `AutoDetector` share, but for known rows."""
     names = "metric", "looking_for", "clean", "candidates", "single", "time_budget", "selector"
-    return {name: getattr(args, name) for name in names} | {"random_state": args.seed}
+    given = {name: getattr(args, name) for name in names} | {"random_state": args.seed}
+    if args.feature:
+        from outselect_py.selector.model import as_selector
+
+        selector = as_selector(args.selector, args.looking_for, args.clean)
+        given["selector"] = selector.using(features=imported(args.feature))
+    return given
 
 
 def recommend(subject: Subject, args: argparse.Namespace) -> "Recommendation":

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from outselect_py.cli.options import add_running_arguments, running_options
+from outselect_py.cli.studies import read_results
 from outselect_py.cli.train import add_training_arguments
 
 if TYPE_CHECKING:
@@ -27,15 +28,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from outselect_py.research import ablation, corpus_checks, cross_validate, load_metadataset
+    from outselect_py.research import ablation, corpus_checks, cross_validate
     from outselect_py.research.evaluation import compare
     from outselect_py.research.runner import Runner
     from outselect_py.tables import check_destination
 
     if args.plot:
         check_destination(args.plot)
-    data = load_metadataset(args.data, clean=args.clean)
+    data = read_results(args, args.clean)
     folding = {"n_folds": args.folds, "random_state": args.seed, "looking_for": args.looking_for}
+    folding["metric"] = args.metric
     if args.corpus and args.looking_for == "errors":
         raise ValueError("--corpus compares on its labelled tables, which hold no planted errors.")
     peers = corpus_checks.peer_scores(args.corpus, data.clean) if args.corpus else None

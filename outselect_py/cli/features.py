@@ -2,7 +2,12 @@
 
 import argparse
 
-from outselect_py.cli.options import add_output_argument, running_options
+from outselect_py.cli.options import (
+    add_function_argument,
+    add_output_argument,
+    imported,
+    running_options,
+)
 from outselect_py.cli.studies import add_study_arguments, require_some_result, sources_for_output
 
 
@@ -21,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--groups", type=lambda text: text.split(","), help="such as simple,kde (default: all)"
     )
     parser.add_argument("--scaling", choices=("min_max", "median_iqr"), help="only this one")
+    add_function_argument(parser, "--feature", "a function of the table, as an array of floats")
     parser.add_argument("--timings", action="store_true", help="add the seconds per group")
     parser.add_argument(
         "--original-layout",
@@ -40,6 +46,7 @@ def run(args: argparse.Namespace) -> int:
         coreset=args.coreset,
         groups=args.groups,
         scaling=args.scaling,
+        features=imported(args.feature),
         timings=args.timings,
         **running_options(args),
     )

@@ -13,7 +13,7 @@ from outselect_py.cli.options import register_detectors
 # `--help` answers at once.
 COMMANDS = (
     *("recommend", "score", "fit", "review", "features", "coreset", "crosscheck"),
-    *("performance", "measure", "train", "evaluate", "analyse"),
+    *("performance", "measure", "train", "evaluate", "analyse", "export"),
 )
 
 

@@ -1,10 +1,20 @@
 """Build a meta-dataset to train on: tasks, their features, and the candidates' performance."""
 
 import argparse
-from pathlib import Path
 
-from outselect_py.cli.options import add_clean_argument, add_output_argument, running_options
-from outselect_py.cli.studies import add_detector_arguments, add_study_arguments, read_sources
+from outselect_py.cli.options import (
+    add_clean_argument,
+    add_function_argument,
+    add_output_argument,
+    imported,
+    running_options,
+)
+from outselect_py.cli.studies import (
+    add_detector_arguments,
+    add_families_argument,
+    add_study_arguments,
+    read_sources,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,12 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="no labels are needed: derive N tasks from each table by making a few cells wrong",
     )
-    parser.add_argument(
-        "--families",
-        type=Path,
-        metavar="FILE",
-        help="a table with the columns name and family, for tables that share their data",
-    )
+    add_families_argument(parser)
+    add_function_argument(parser, "--feature", "a function of the table, as an array of floats")
     add_clean_argument(parser, "fit on half of the normal rows, and score the other rows")
     parser.epilog = "A folder with a manifest.csv is read as a corpus, and needs no --label."
 
@@ -48,20 +54,19 @@ def run(args: argparse.Namespace) -> None:
     elif args.label is None and args.plant is None:
         raise ValueError("Measuring needs labels. Name their column with --label, or use --plant.")
     else:
-        families = _read_families(args.families) if args.families else {}
-        tables = with_families(read_sources(args), families)
+        tables = with_families(read_sources(args), args.families)
         if args.plant is not None:
             tables = [task for s in tables for task in s.error_tasks(args.plant, args.seed)]
         elif args.derive is not None:
             tables = [task for s in tables for task in s.derived_tasks(args.derive, args.seed)]
-    data = build_metadataset(tables, args.candidates, clean=args.clean, **running_options(args))
+    data = build_metadataset(
+        tables,
+        args.candidates,
+        clean=args.clean,
+        features=imported(args.feature),
+        metrics=imported(args.add_metric),
+        seeds=args.seeds,
+        **running_options(args),
+    )
     data.save(args.output)
     print(f"Wrote {data} to {args.output}")
-
-
-def _read_families(path: Path) -> dict[str, str]:
-    from outselect_py.tables import read_cells
-    from outselect_py.tables.frames import find_columns
-
-    cells = read_cells(path, header=True)
-    return dict(cells.iloc[:, find_columns(cells, ["name", "family"])].astype(str).to_numpy())

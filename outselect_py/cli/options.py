@@ -48,23 +48,40 @@ def add_register_argument(parser: Arguments) -> None:
         metavar="MODULE:NAME",
         action="append",
         default=[],
-        help="make a pyod detector (a class or an instance) the candidate 'NAME on standard', "
-        "such as pyod.models.sampling:Sampling; may be repeated",
+        help="make a pyod or scikit-learn detector (a class or an instance) the candidate 'NAME on "
+        "standard', such as sklearn.svm:OneClassSVM; may be repeated",
     )
+
+
+def add_function_argument(parser: Arguments, option: str, what: str) -> None:
+    parser.add_argument(
+        option, metavar="MODULE:NAME", action="append", default=[], help=f"{what}; may be repeated"
+    )
+
+
+def imported(paths: list[str]) -> dict[str, Any]:
+    """By name."""
+    # An installed command, unlike `python`, does not look for modules in the working folder.
+    sys.path.append(str(Path.cwd()))
+    found = {}
+    for path in paths:
+        try:
+            found[path.replace(":", ".").rpartition(".")[2]] = item = resolve_name(path)
+        except (AttributeError, ImportError) as error:
+            raise ValueError(f"Cannot register {path}: {error}") from error
+        if not (callable(item) or hasattr(item, "fit")):
+            raise ValueError(f"Cannot register {path}: it is no function and no detector.")
+    return found
 
 
 def register_detectors(paths: list[str]) -> None:
     from outselect_py.detectors import register_detector
 
-    # An installed command, unlike `python`, does not look for modules in the working folder.
-    sys.path.append(str(Path.cwd()))
-    for path in paths:
+    for name, found in imported(paths).items():
         try:
-            found = resolve_name(path)
-            name = path.replace(":", ".").rpartition(".")[2]
             register_detector(name, found() if isinstance(found, type) else found)
-        except (AttributeError, ImportError, TypeError) as error:
-            raise ValueError(f"Cannot register {path}: {error}") from error
+        except TypeError as error:
+            raise ValueError(f"Cannot register {name}: {error}") from error
 
 
 def add_running_arguments(parser: argparse.ArgumentParser) -> None:

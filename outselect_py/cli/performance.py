@@ -2,7 +2,12 @@
 
 import argparse
 
-from outselect_py.cli.options import add_clean_argument, add_output_argument, running_options
+from outselect_py.cli.options import (
+    add_clean_argument,
+    add_output_argument,
+    imported,
+    running_options,
+)
 from outselect_py.cli.studies import (
     add_detector_arguments,
     add_study_arguments,
@@ -24,7 +29,12 @@ def run(args: argparse.Namespace) -> int:
     if args.label is None:
         raise ValueError("Performance needs labels. Name their column with --label.")
     table = performance_table(
-        sources_for_output(args), args.candidates, clean=args.clean, **running_options(args)
+        sources_for_output(args),
+        args.candidates,
+        clean=args.clean,
+        metrics=imported(args.add_metric),
+        seeds=args.seeds,
+        **running_options(args),
     )
     require_some_result(table["roc_auc"], table.attrs["failures"])
     save_results(table, args.output)

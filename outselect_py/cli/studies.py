@@ -1,12 +1,14 @@
 """What the commands that work through many tables share."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from outselect_py.cli.inputs import add_reading_arguments, reading_options
 from outselect_py.cli.options import (
     add_candidates_argument,
+    add_function_argument,
     add_register_argument,
     add_running_arguments,
 )
@@ -14,6 +16,7 @@ from outselect_py.cli.options import (
 if TYPE_CHECKING:
     import pandas as pd
 
+    from outselect_py.research import MetaDataset
     from outselect_py.research.sources import Source
 
 
@@ -26,6 +29,58 @@ def add_study_arguments(parser: argparse.ArgumentParser) -> None:
 def add_detector_arguments(parser: argparse.ArgumentParser, default: str) -> None:
     add_candidates_argument(parser, f"such as 'KNN(k=3%%) on robust' (default: {default})")
     add_register_argument(parser)
+    add_function_argument(parser, "--add-metric", "a function of the labels and the scores")
+    parser.add_argument(
+        "--seeds", type=int, default=1, metavar="N", help="repeat with N seeds, from --seed on"
+    )
+
+
+def add_families_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--families",
+        type=Path,
+        metavar="FILE",
+        help="a table with the columns table and family, for tables that share their data",
+    )
+
+
+def add_results_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "data",
+        nargs="?",
+        type=Path,
+        metavar="DATA",
+        help="a folder from `outselect measure`, or a table of performances from anywhere "
+        "(default: the shipped meta-dataset)",
+    )
+    parser.add_argument(
+        "--original",
+        action="store_true",
+        help="read the R package's published study, from its folder DATA or as it is installed",
+    )
+    parser.add_argument(
+        "--features", type=Path, metavar="FILE", help="a row per table and a column per feature"
+    )
+    add_families_argument(parser)
+    parser.add_argument("--metric", help="the column of performances to use, such as roc_auc")
+
+
+def read_results(args: argparse.Namespace, clean: bool = False) -> "MetaDataset":
+    from outselect_py import research
+
+    data = args.data
+    if args.original:
+        data = research.load_original_study(data)
+    elif data is None or data.is_dir():
+        data = research.load_metadataset(data, clean=clean)
+    found = research.as_metadataset(data, args.features, families=args.families, metric=args.metric)
+    return replace(found, clean=True) if clean else found
+
+
+def result_files(args: argparse.Namespace) -> list[Path]:
+    given = [path for path in (args.data, args.features, args.families) if path]
+    is_part = ("about.json", "tasks.parquet", "features.parquet", "performance.parquet")
+    return given + [path / name for path in given if path.is_dir() for name in is_part]
 
 
 def read_sources(args: argparse.Namespace) -> list["Source"]:

@@ -10,6 +10,7 @@ from outselect_py.cli.options import (
     add_register_argument,
     add_seed_argument,
 )
+from outselect_py.cli.studies import add_results_arguments, read_results, result_files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,21 +18,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output_argument(parser, "the selector to write, for --selector", "OUT.npz")
     add_seed_argument(parser)
     parser.add_argument(
-        "--judges", action="store_true", help="FOLDER is a corpus: train the cell judges' weights"
+        "--judges", action="store_true", help="DATA is a corpus: train the cell judges' weights"
     )
     parser.add_argument(
-        "--guide", action="store_true", help="FOLDER is a corpus: train the weights for answers"
+        "--guide", action="store_true", help="DATA is a corpus: train the weights for answers"
     )
 
 
 def add_training_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "data",
-        nargs="?",
-        type=Path,
-        metavar="FOLDER",
-        help="from `outselect measure` (default: the shipped meta-dataset)",
-    )
+    add_results_arguments(parser)
     parser.add_argument(
         "--groups",
         type=lambda text: text.split(","),
@@ -44,10 +39,10 @@ def add_training_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from outselect_py.detectors.network import save_networks
-    from outselect_py.research import load_metadataset, train_selector
+    from outselect_py.research import train_selector
     from outselect_py.tables import check_destination
 
-    check_destination(args.output, inputs=args.data.glob("*.parquet") if args.data else ())
+    check_destination(args.output, inputs=result_files(args))
     if args.judges:
         from outselect_py.research.judges import gather_lessons, train_judges
 
@@ -61,9 +56,12 @@ def run(args: argparse.Namespace) -> None:
         save_networks({"Guide": train_guide(lessons.values())}, args.output)
         print(f"Wrote the guide's weights to {args.output}")
         return
-    data = load_metadataset(args.data, clean=args.clean)
     selector = train_selector(
-        data, looking_for=args.looking_for, groups=args.groups, random_state=args.seed
+        read_results(args, args.clean),
+        looking_for=args.looking_for,
+        groups=args.groups,
+        metric=args.metric,
+        random_state=args.seed,
     )
     selector.save(args.output)
     print(f"Wrote {selector} to {args.output}")

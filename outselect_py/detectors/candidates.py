@@ -1,17 +1,17 @@
 """Candidates: one detector on one scaling, or an ensemble of a few. A name says which."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
-
-from pyod.models.base import BaseDetector
 
 from outselect_py.detectors.cells.judge import JUDGES
 from outselect_py.detectors.recipes import RECIPES, Recipe
 from outselect_py.detectors.scalings import SCALINGS
+from outselect_py.detectors.spelled import recipe_named, recipe_of
 
 BASELINE = "IForest on minmax"
+DEFAULT_SCALING = "standard"
 CELLS = "cells"
 """In place of a scaling, for the detectors that take the typed table."""
 
@@ -19,7 +19,7 @@ CELLS = "cells"
 MEASURED_ON = {
     "IForest": "minmax asinh",
     "INNE": "standard asinh",
-    "KNN(k=3)": "standard",
+    "KNN(k=3, mean)": "standard",
     "KNN(k=0.5%)": "standard minmax robust asinh whitened",
     "KNN(k=3%)": "standard minmax robust asinh normal whitened",
     "KNN(k=12%)": "standard minmax asinh normal",
@@ -33,6 +33,10 @@ MEASURED_ON = {
     "LOF(k=1%)": "standard whitened",
     "LOF(k=10%)": "standard minmax whitened",
     "LOF(k=20)": "standard",
+    **{
+        f"{algorithm}(k=5%)": "standard"
+        for algorithm in ("INFLO", "KDEOS", "LDF", "LDOF", "LoOP", "ODIN", "SimplifiedLOF")
+    },
     "COF": "standard",
     "KDE": "standard",
     "OCSVM": "standard minmax",
@@ -78,7 +82,7 @@ JURIES = [
     for other in (
         "Linear on cells",
         "Trees on cells",
-        "KNN(k=3) on standard",
+        "KNN(k=3, mean) on standard",
         "LOF(k=20) on standard",
     )
 ]
@@ -118,10 +122,16 @@ class Candidate:
     """One member, or an ensemble of several."""
 
     members: tuple[Member, ...]
+    label: str = ""
+    """The user's own name for it."""
 
     @property
     def name(self) -> str:
-        return " + ".join(member.name for member in self.members)
+        return self.label or " + ".join(member.name for member in self.members)
+
+    @property
+    def is_custom(self) -> bool:
+        return any(member.recipe.kind == "custom" for member in self.members)
 
     @property
     def n_judges(self) -> int:
@@ -131,16 +141,13 @@ class Candidate:
         return repr(self.name)
 
 
-def as_candidate(name: str | Candidate) -> Candidate:
-    """Read a name such as `"KNN(k=3%) on robust + IForest on minmax"`."""
-    if isinstance(name, Candidate):
-        return name
-    if not isinstance(name, str):
-        raise TypeError(
-            f"Expected a candidate's name, such as {BASELINE!r}, got {name!r}. "
-            "Give an outlier rate as contamination=, and a pyod detector to register_detector()."
-        )
-    return Candidate(tuple(_member(part) for part in name.split(" + ")))
+def as_candidate(given: Any) -> Candidate:
+    """From a name such as `"KNN(k=3%) on robust + IForest on minmax"`, or an unfitted detector."""
+    if isinstance(given, Candidate):
+        return given
+    if isinstance(given, str):
+        return Candidate(tuple(_member(part) for part in given.split(" + ")))
+    return Candidate((Member(recipe_of(given), DEFAULT_SCALING),))
 
 
 def is_single(name: str) -> bool:
@@ -148,12 +155,26 @@ def is_single(name: str) -> bool:
     return " + " not in name
 
 
-def as_candidates(names: str | Iterable[str]) -> list[Candidate]:
-    """Read one name or many, keeping each once."""
-    candidates = [as_candidate(name) for name in ([names] if isinstance(names, str) else names)]
+def as_candidates(given: Any) -> list[Candidate]:
+    """One or many, each kept once, or a mapping from the user's own names.
+
+    An object is scaled as a name such as "mine on robust" says.
+    """
+    if isinstance(given, Mapping):
+        candidates = [_labelled(str(label), item) for label, item in given.items()]
+    else:
+        is_one = isinstance(given, str | Candidate) or hasattr(given, "get_params")
+        candidates = [as_candidate(item) for item in ([given] if is_one else given)]
     if not candidates:
         raise ValueError("There are no candidates. Name at least one from candidate_names().")
     return list(dict.fromkeys(candidates))
+
+
+def _labelled(label: str, given: Any) -> Candidate:
+    members, (_, on, scaling) = as_candidate(given).members, label.rpartition(" on ")
+    if on and scaling in SCALINGS and not isinstance(given, str | Candidate):
+        members = (replace(members[0], scaling=scaling),)
+    return Candidate(members, "" if label == Candidate(members).name else label)
 
 
 def members_of(candidates: Iterable[str | Candidate]) -> list[Member]:
@@ -172,36 +193,30 @@ def candidate_names(*, ensembles: bool = True, clean: bool = False) -> list[str]
 
 
 def register_detector(
-    name: str, detector: BaseDetector, *, scalings: Iterable[str] = ("standard",), **how: Any
+    name: str, detector: Any, *, scalings: Iterable[str] = (DEFAULT_SCALING,), **how: Any
 ) -> list[str]:
-    """Make any pyod detector a candidate on each of `scalings`, and return the candidates' names.
+    """Give a pyod or scikit-learn detector a name, and return it with each of `scalings`.
 
     `how` sets the fields of `Recipe`, such as `fit_rows` (10,000 here) or `distinct`.
     """
-    if not isinstance(detector, BaseDetector):
-        raise TypeError(f"Expected an unfitted pyod detector such as KNN(), got {detector!r}.")
+    recipe = recipe_of(detector, **how)
     if " + " in name or " on " in name:
         raise ValueError(f"{name!r} contains ' + ' or ' on ', which separate a name's parts.")
     if name in RECIPES and RECIPES[name].kind != "custom":
         raise ValueError(f"{name!r} is a built-in detector. Choose another name.")
     scalings = [_checked_scaling(scaling) for scaling in scalings]
-    RECIPES[name] = Recipe(name, "custom", detector, **{"fit_rows": 10_000, **how})
+    RECIPES[name] = replace(recipe, name=name)
     MEASURED_ON[name] = " ".join(scalings)
     return [f"{name} on {scaling}" for scaling in scalings]
 
 
 def _member(name: str) -> Member:
-    recipe, _, scaling = name.partition(" on ")
-    if recipe not in RECIPES:
-        raise ValueError(
-            f"There is no detector {recipe!r}. Use one of {list(RECIPES)}, "
-            "or add your own with register_detector() first."
-        )
-    if RECIPES[recipe].judges_cells:
-        if scaling != CELLS:
-            raise ValueError(f"{recipe} takes no scaling. Its name is '{recipe} on {CELLS}'.")
-        return Member(RECIPES[recipe], CELLS)
-    return Member(RECIPES[recipe], _checked_scaling(scaling))
+    spelled, on, scaling = name.partition(" on ")
+    if not (recipe := recipe_named(spelled)).judges_cells:
+        return Member(recipe, _checked_scaling(scaling) if on else DEFAULT_SCALING)
+    if on and scaling != CELLS:
+        raise ValueError(f"{spelled} takes no scaling. Its name is '{spelled} on {CELLS}'.")
+    return Member(recipe, CELLS)
 
 
 def _checked_scaling(scaling: str) -> str:

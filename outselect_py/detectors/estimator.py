@@ -88,7 +88,7 @@ class RawTableDetector(BaseDetector):
             found = model.fit(candidate, intake.sample, self.looking_for)
         members = (member.detector for member in model.ensemble.members)
         self.detectors_ = [*model.ensemble.judges, *members]
-        self.name_, self.notes_ = candidate.name, table.notes
+        self._candidate, self.name_, self.notes_ = candidate, candidate.name, table.notes
         self._adopt(model.learn(intake.answers), table, found, intake.parts)
         return found
 
@@ -219,8 +219,8 @@ class RawTableDetector(BaseDetector):
         from outselect_py.detectors.saving import write_detector
 
         model = self._fitted
-        for member in as_candidate(getattr(self, "candidate", self.name_)).members:
-            if member.recipe.kind == "custom" or not member.recipe.scores_new_rows:
+        for member in self._candidate.members:
+            if not member.recipe.can_be_saved:
                 raise ValueError(
                     f"{member.recipe.name} cannot be saved: that works for the built-in detectors "
                     "that score new rows. Use joblib for a detector of your own."
@@ -299,7 +299,8 @@ class TableDetector(RawTableDetector):
 
     Parameters
     ----------
-    candidate : a name such as `"KNN(k=3%) on robust + IForest on minmax"`.
+    candidate : a name such as `"KNN(k=3%) on robust + IForest on minmax"`, or an unfitted
+        pyod or scikit-learn detector.
     contamination : the share of rows to flag, or a PyThresh object. With None, flags need evidence.
     random_state : seeds the sample of rows and the detectors.
     examples : rows that are known outliers, with the table's columns. Rows like them score higher.
@@ -312,7 +313,7 @@ class TableDetector(RawTableDetector):
 
     def __init__(
         self,
-        candidate: str | Candidate,
+        candidate: Any,
         contamination: Any = None,
         random_state: Seed = 0,
         examples: Any = None,
@@ -367,6 +368,7 @@ def load_detector(path: str | Path) -> TableDetector:
         false_alarm_rate=model.rate if is_clean else None,
     )
     detector.name_, detector.notes_ = saved["name"], saved["notes"]
+    detector._candidate = as_candidate(saved["name"])
     detector._adopt(model, model.background, model.background_scores)
     detector._alarm_rate = saved["alarm_rate"]
     return detector

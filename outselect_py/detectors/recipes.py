@@ -25,6 +25,13 @@ MEANINGS = {
     "ABOD": "how narrow the angles to a row's neighbours are",
     "CBLOF": "distance to the nearest large cluster",
     "LOF": "density relative to a row's neighbours",
+    "SimplifiedLOF": "mean distance to a row's neighbours, relative to theirs",
+    "LoOP": "root mean square distance to a row's neighbours relative to theirs, as a probability",
+    "LDOF": "distance to a row's neighbours, relative to the distances among them",
+    "LDF": "kernel density relative to a row's neighbours",
+    "KDEOS": "low kernel density among a row's neighbours, at several widths",
+    "INFLO": "density relative to a row's neighbours, and to the rows whose neighbour it is",
+    "ODIN": "how few rows have it among their neighbours",
     "COF": "chaining distance relative to a row's neighbours",
     "KDE": "low kernel density",
     "OCSVM": "distance outside a one-class boundary",
@@ -92,6 +99,10 @@ class Recipe:
         return self.kind == "cells"
 
     @property
+    def can_be_saved(self) -> bool:
+        return self.scores_new_rows and self.kind != "custom"
+
+    @property
     def algorithm(self) -> str:
         return self.name.partition("(")[0]
 
@@ -135,6 +146,11 @@ def _lof(percent: int, fit_rows: int) -> Recipe:
     return _pyod(name, "density", settings, fit_rows=fit_rows, distinct=True, spacing="ratio")
 
 
+def _local(algorithm: str, **how: Any) -> Recipe:
+    path, settings = f"{_OWN}.local:{algorithm}", {"n_neighbors": Share(0.05, 10)}
+    return Recipe(f"{algorithm}(k=5%)", "density", path, settings, distinct=True, **how)
+
+
 def _gmm(components: int, *, core: bool = False) -> Recipe:
     settings = {"n_components": components, "reg_covar": 0.05, "init_params": "k-means++"}
     name = f"GMM({components}{', core' * core})"
@@ -154,7 +170,7 @@ RECIPES: dict[str, Recipe] = {
     for recipe in (
         _pyod("IForest", "isolation", fit_rows=10_000),
         _pyod("INNE", "isolation", {"n_estimators": 50}, fit_rows=4_096),
-        Recipe("KNN(k=3)", "distance", f"{_OWN}.knn:KNN", _LOCAL_KNN, fit_rows=3_072),
+        Recipe("KNN(k=3, mean)", "distance", f"{_OWN}.knn:KNN", _LOCAL_KNN, fit_rows=3_072),
         _knn(0.5, 2_048),
         _knn(3, 1_024),
         _knn(12, 512),
@@ -177,6 +193,8 @@ RECIPES: dict[str, Recipe] = {
         _lof(1, 2_048),
         _lof(10, 512),
         _pyod("LOF(k=20)", "density", _LOCAL_LOF, fit_rows=3_072, distinct=True, spacing="ratio"),
+        *(_local(name, spacing="ratio") for name in ("INFLO", "LDOF", "SimplifiedLOF")),
+        *map(_local, ("KDEOS", "LDF", "LoOP", "ODIN")),
         _pyod("COF", "density", fit_rows=500, distinct=True, scores_new_rows=False),
         _pyod("KDE", "density", {"bandwidth": kernel_width}, fit_rows=512, spacing="squared"),
         _pyod("OCSVM", "density", {"gamma": "scale"}),

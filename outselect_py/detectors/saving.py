@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from odm.archive import ArchiveFormat
-from outselect_py.detectors import formulas, scalings
+from outselect_py.detectors import formulas, local, scalings
 from outselect_py.detectors.answers import Answers
 from outselect_py.detectors.cells import facets, gaps, hearing, judge, linear, peers, reference
 from outselect_py.detectors.ensemble import Ensemble, FittedMember
@@ -36,6 +36,7 @@ FORMAT = ArchiveFormat("outselect-detector", 1, "saved detector", "Fit and save 
 _MODEL = (
     "ensemble faults normal_rows background background_scores cut threshold guide answers space"
 )
+_LOCAL = "k_ rows_ radii_"
 SCHEMA: Schema = {
     # The table
     "encoder": (Encoder, "names has_names columns ranges in_view"),
@@ -75,6 +76,13 @@ SCHEMA: Schema = {
     "nearest": (Nearest, "n_neighbors rows_"),
     "sparsity": (Sparsity, "n_neighbors rows_ softening_ reaches_"),
     "knn": (KNN, "n_neighbors method p fitted_rows_"),
+    "simplified lof": (local.SimplifiedLOF, f"{_LOCAL} densities_"),
+    "loop": (local.LoOP, f"{_LOCAL} deviations_ unit_"),
+    "ldof": (local.LDOF, _LOCAL),
+    "odin": (local.ODIN, _LOCAL),
+    "inflo": (local.INFLO, _LOCAL),
+    "ldf": (local.LDF, f"{_LOCAL} h c densities_"),
+    "kdeos": (local.KDEOS, f"{_LOCAL} fewest dimension widths_ densities_"),
     "contrast": (Contrast, "direction_"),
     "kinship": (Kinship, "core_ suspects_"),
     "rarity": (Rarity, "ordered_"),

@@ -13,6 +13,18 @@ package_problems <- function(packages) {
   vapply(packages, problem, "")
 }
 
+package_folder <- function(package) system.file(package = package)
+
+# An installed package keeps its data in one database, which only R reads.
+unpack_data <- function(database, names, folder) {
+  data <- new.env()
+  lazyLoad(database, data)
+  for (name in intersect(names, ls(data))) {
+    save(list = name, envir = data, file = file.path(folder, paste0(name, ".rda")), compress = FALSE)
+  }
+  folder
+}
+
 add_library <- function(folder) if (dir.exists(folder)) .libPaths(c(.libPaths(), folder))
 
 versions <- function(packages) {
@@ -117,6 +129,8 @@ pooled_density <- function(columns) stats::density(columns)$y
 
 list(
   package_problems = package_problems,
+  package_folder = package_folder,
+  unpack_data = unpack_data,
   add_library = add_library,
   versions = versions,
   run_original = run_original,

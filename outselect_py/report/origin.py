@@ -71,7 +71,7 @@ def python_code(detector: TableDetector, origin: Origin) -> str:
         if left_out := [name for name in origin.left_out if name not in origin.saved_index]:
             lines.append(f"X = X.drop(columns={left_out!r})")
     if custom := [member.recipe.name for member in members if member.recipe.kind == "custom"]:
-        lines.append(f"# In a new process, first call register_detector for {custom!r}.")
+        lines.append(f"# In a new process, give register_detector your own {custom!r}.")
     labelled = (
         ("known", "examples", "outliers", origin.known_rows),
         ("harmless", "inlier_examples", "inliers", origin.harmless_rows),

@@ -10,14 +10,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from sklearn.base import clone
 
 from outselect_py.detectors import TableDetector
-from outselect_py.detectors.candidates import BASELINE, as_candidate, is_single
+from outselect_py.detectors.candidates import BASELINE, is_single
 from outselect_py.detectors.sample import as_seed
 from outselect_py.detectors.wording import shortened, spell
 from outselect_py.report.origin import Origin, locate_rows, python_code, shell_code
 from outselect_py.report.pictures import place_table, score_picture
 from outselect_py.report.rows import flags_by_column, top_rows
 from outselect_py.research.forests import GOOD_ROC_AUC
-from outselect_py.selector.explanation import METRIC_NAMES, explain_verdict
+from outselect_py.selector.explanation import explain_verdict, metric_and_baseline
 from outselect_py.selector.model import COVERAGE
 from outselect_py.selector.ranking import Verdict
 from outselect_py.tables import Note, atomic_path, check_destination, encode
@@ -59,21 +59,25 @@ def render_report(
     if detector.inlier_examples is not None and origin.harmless_rows is None:
         origin = replace(origin, harmless_rows=locate_rows(detector.inlier_examples, [grid]))
     fitted = clone(detector).set_params(random_state=as_seed(detector.random_state)).fit(table)
-    ranking = verdict.ranking.head(MOST_CANDIDATES)
+    ranking, (metric, yardstick) = (
+        verdict.ranking.head(MOST_CANDIDATES),
+        metric_and_baseline(verdict),
+    )
     page = _TEMPLATES.get_template("page.html").render(
         title=name or Path(origin.file or "Your table").name,
         n_rows=origin.n_rows or len(grid),
         n_scored=len(grid),
         n_columns=grid.shape[1] + origin.left_out.shape[1],
         fitted=fitted,
-        members=as_candidate(fitted.name_).members,
+        members=fitted._candidate.members,
         reasons=explain_verdict(verdict),
-        metric=METRIC_NAMES[verdict.metric],
+        metric=metric,
+        yardstick=yardstick,
         coverage=COVERAGE,
         ranking=_ranking_rows(ranking),
-        baseline=BASELINE,
+        baseline=verdict.selector.baseline_name,
         n_known=verdict.n_known,
-        place=place_table(table, verdict.description, fitted),
+        place=place_table(table, fitted),
         good_roc_auc=GOOD_ROC_AUC,
         score_picture=score_picture(fitted.decision_scores_, fitted.threshold_),
         top=top_rows(table, fitted, origin.left_out),

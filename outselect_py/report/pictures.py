@@ -6,7 +6,6 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, StrMethodFormatter
 
@@ -43,11 +42,9 @@ def shipped_space() -> InstanceSpace:
     return instance_space(data, data.features[names.intersection(data.features.columns)])
 
 
-def place_table(table: Table, description: pd.Series, fitted: TableDetector) -> Placement:
+def place_table(table: Table, fitted: TableDetector) -> Placement:
     space = shipped_space()
-    if missing := space.loadings.index.difference(description.index).tolist():
-        sample = Sample(table, 0)
-        description = pd.concat([description, describe_sample(sample, missing)])
+    description = describe_sample(Sample(table, 0), space.loadings.index.tolist())
     place = space.place(description.rename("Your table"))
     candidate = fitted.name_ if fitted.name_ in space.good else BASELINE
     figure = style.new_figure(*SIZE)

@@ -1,22 +1,26 @@
 """Judge selectors on families that they have not seen."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 from scipy import stats
 
-from outselect_py.detectors.candidates import BASELINE, as_candidate, is_single
+from outselect_py.detectors.candidates import BASELINE, is_single
 from outselect_py.research.forests import GoodnessForests
 from outselect_py.research.metadataset import MetaDataset
 from outselect_py.research.training import (
     FEWEST_FAMILIES,
     family_folds,
+    label_free,
+    learned_metrics,
+    measured_tasks,
     train_selector,
 )
-from outselect_py.selector.description import descriptors
-from outselect_py.selector.model import METRICS, Selector
-from outselect_py.selector.ranking import default_metric, expected_gains
+from outselect_py.selector.description import feature_groups
+from outselect_py.selector.model import Selector
+from outselect_py.selector.ranking import expected_gains
 
 SELECTOR = "Selector"
 FOLDS = 10
@@ -32,6 +36,10 @@ class Evaluation:
     picks: pd.DataFrame
     """The candidate that each method chose for each task."""
 
+    @property
+    def metrics(self) -> list[str]:
+        return next(iter(self.selectors.values())).metrics
+
     def only(self, tasks: pd.Index) -> "Evaluation":
         """The results on those of these tasks that were judged."""
         picks = self.picks[self.picks.index.isin(tasks)]
@@ -41,29 +49,32 @@ class Evaluation:
         """The metrics of each method's pick, indexed by task and method."""
         chosen = self.picks.rename_axis(columns="method").stack().dropna()
         keys = pd.MultiIndex.from_arrays([chosen.index.get_level_values("table"), chosen])
-        return self.data.performance.loc[keys, list(METRICS)].set_axis(chosen.index)
+        return self.data.performance.reindex(keys)[self.metrics].set_axis(chosen.index)
 
     def by_family(self, peers: pd.DataFrame | None = None) -> pd.DataFrame:
         """Family means, with a column per metric and method. `peers` is laid out as `by_task`."""
         results = pd.concat([self.by_task(), peers]).reset_index()
         results["family"] = results["table"].map(self.data.tasks["family"])
-        means = results.groupby(["family", "method"], sort=False)[list(METRICS)].mean()
+        means = results.groupby(["family", "method"], sort=False)[self.metrics].mean()
         return means.unstack(sort=False)
 
     def summary(self, peers: pd.DataFrame | None = None) -> pd.DataFrame:
         """Each method's mean, and the selector's lead with its 95% interval and Holm's p."""
         means = self.by_family(peers)
-        return pd.concat({metric: compare(means[metric], SELECTOR) for metric in METRICS}, axis=1)
+        return pd.concat(
+            {metric: compare(means[metric], SELECTOR) for metric in self.metrics}, axis=1
+        )
 
     def coverage(self) -> pd.DataFrame:
         """How often the true gain lay in the 90% interval, for the pick and for all of the pool."""
         shares = {}
-        for metric in METRICS:
+        for metric in self.metrics:
             truth = self.data.by_candidate(metric)
             inside = {}
             for task, selector in self.selectors.items():
-                ranking = _ranking(selector, self.data.features.loc[task], metric).drop(BASELINE)
-                gain = truth.loc[task, ranking.index] - truth.loc[task, BASELINE]
+                baseline = selector.baseline_name
+                ranking = _ranking(selector, self.data.features.loc[task], metric).drop(baseline)
+                gain = truth.loc[task, ranking.index] - truth.loc[task, baseline]
                 hits = gain.between(ranking["gain_low"], ranking["gain_high"])
                 inside[task] = {"pick": hits.iloc[:1].mean(), "pool": hits.mean()}
             shares[metric] = self.family_mean(pd.DataFrame(inside).T)
@@ -78,6 +89,7 @@ def cross_validate(
     *,
     looking_for: str = "anything",
     groups: Sequence[str] | None = None,
+    metric: str | None = None,
     n_folds: int = FOLDS,
     forests: bool = False,
     random_state: int = 0,
@@ -86,42 +98,54 @@ def cross_validate(
 
     `forests` adds outselect's own method, which takes far longer than the rest.
     """
-    data, metric = data.for_finding(looking_for), default_metric(looking_for)
+    data = measured_tasks(data.for_finding(looking_for), learned_metrics(data, metric))
     if n_folds < 2 or data.tasks["family"].nunique() < 2 * FEWEST_FAMILIES:
         raise ValueError(
             f"Cross-validation needs at least 2 folds and {2 * FEWEST_FAMILIES} families."
         )
-    truth = data.by_candidate(metric)
     selectors: dict[str, Selector] = {}
     picks = []
     for training, judged in _splits(data, n_folds, random_state):
         selector = train_selector(
-            training, looking_for=looking_for, groups=groups, random_state=random_state
+            training,
+            looking_for=looking_for,
+            groups=groups,
+            metric=metric,
+            random_state=random_state,
         )
         selectors |= dict.fromkeys(judged, selector)
-        features = data.features.loc[judged]
-        usual = pd.Series(selector.means[METRICS.index(metric)], selector.candidates)
-        chosen = {
-            SELECTOR: best_candidates(selector, features, metric),
-            "Selector, asked for average precision": best_candidates(
-                selector, features, "average_precision"
-            ),
-            "Best fixed candidate": usual[selector.suited].idxmax(),
-            "Best fixed single detector": usual[list(filter(is_single, usual.index))].idxmax(),
-            "Isolation Forest, as measured here": BASELINE,
+        features, aim = data.features.loc[judged], selector.judged_by(None, looking_for)
+        usual = pd.Series(selector.means[selector.metrics.index(aim)], selector.candidates)
+        chosen: dict[str, pd.Series | Hashable] = {
+            SELECTOR: best_candidates(selector, features, aim)
         }
+        if selector.metrics[1:]:
+            chosen["Selector, asked for average precision"] = best_candidates(
+                selector, features, "average_precision"
+            )
+        chosen["Best fixed candidate"] = usual[selector.suited].idxmax()
+        if singles := list(filter(is_single, usual.index)):
+            chosen["Best fixed single detector"] = usual[singles].idxmax()
+        if BASELINE in usual:
+            chosen["Isolation Forest, as measured here"] = BASELINE
         if forests:
             chosen["outselect's forests"] = _forest_picks(training, usual, features, random_state)
-        chosen["Best in hindsight"] = truth.loc[judged, selector.candidates].idxmax(axis=1)
+        truth = data.by_candidate(aim).loc[judged, selector.candidates]
+        chosen["Best in hindsight"] = truth.fillna(-np.inf).idxmax(axis=1)
         picks.append(pd.DataFrame(chosen, judged))
     return Evaluation(data, selectors, pd.concat(picks))
 
 
 def ablation(
-    data: MetaDataset, *, looking_for: str = "anything", n_folds: int = FOLDS, random_state: int = 0
+    data: MetaDataset,
+    *,
+    looking_for: str = "anything",
+    metric: str | None = None,
+    n_folds: int = FOLDS,
+    random_state: int = 0,
 ) -> pd.DataFrame:
     """The selector's held-out means with no features, each group alone, all, and those chosen."""
-    every = list(descriptors()["group"].reindex(data.features.columns).unique())
+    every = list(feature_groups(label_free(data.features).columns).unique())
     sets: dict[str, list[str] | None] = {
         "none": [],
         **{g: [g] for g in every},
@@ -131,7 +155,12 @@ def ablation(
     rows = {}
     for name, groups in sets.items():
         found = cross_validate(
-            data, looking_for=looking_for, groups=groups, n_folds=n_folds, random_state=random_state
+            data,
+            looking_for=looking_for,
+            groups=groups,
+            metric=metric,
+            n_folds=n_folds,
+            random_state=random_state,
         )
         means = found.by_family().mean().xs(SELECTOR, level="method")
         rows[name] = {**means, "explained": _explained(found)}
@@ -178,14 +207,12 @@ def _splits(data: MetaDataset, n_folds: int, seed: int) -> Iterator[tuple[MetaDa
 
 
 def _explained(found: Evaluation) -> float:
-    """The share of the candidates' held-out differences in ROC AUC that the features predict."""
-    truth = found.data.by_candidate("roc_auc")
+    """The share of the candidates' held-out differences that the features predict."""
+    truth = found.data.by_candidate(metric := found.metrics[0])
     errors = {}
     for task, selector in found.selectors.items():
-        actual = truth.loc[task, selector.candidates]
-        expected = selector.expected(
-            selector.standardised(found.data.features.loc[task]), "roc_auc"
-        )
+        actual = truth.loc[task, selector.candidates] / selector.unit
+        expected = selector.expected(selector.standardised(found.data.features.loc[task]), metric)
         errors[task] = [(actual - expected).var(), (actual - selector.means[0]).var()]
     with_features, without = found.family_mean(pd.DataFrame(errors).T)
     return 1 - with_features / without
@@ -195,10 +222,10 @@ def _forest_picks(
     training: MetaDataset, usual: pd.Series, features: pd.DataFrame, seed: int
 ) -> pd.Series:
     """One forest for each algorithm at its best setting, on outselect's features alone."""
-    members = {name: as_candidate(str(name)).members for name in usual.index}
-    algorithm = pd.Series({n: m[0].recipe.algorithm for n, m in members.items() if len(m) == 1})
-    detectors = usual[algorithm.index].groupby(algorithm).idxmax()
-    names = descriptors().query("group not in ('landmarks', 'structure')").index
+    singles = usual[list(filter(is_single, usual.index))]
+    detectors = singles.groupby(singles.index.str.replace(r"(\(| on ).*", "", regex=True)).idxmax()
+    groups = feature_groups(training.features.columns)
+    names = groups.index[~groups.isin(["landmarks", "structure"])]
     forests = GoodnessForests("relative", random_state=seed)
-    forests.fit(training.features[names], training.by_candidate("roc_auc")[detectors])
+    forests.fit(training.features[names], training.by_candidate(training.default_metric)[detectors])
     return forests.predict_proba(features).idxmax(axis=1)

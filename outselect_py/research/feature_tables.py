@@ -1,17 +1,21 @@
 """One row of meta-features per table."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import pandas as pd
 
 from outselect_py.features import compute_features, meta_features
 from outselect_py.features.extraction import check_coreset, resolve_definition
-from outselect_py.features.registry import select_features
-from outselect_py.research.results import warn_of
+from outselect_py.features.registry import FEATURES, select_features
+from outselect_py.research.results import KEYS, RESERVED, warn_of
 from outselect_py.research.runner import Runner, Step, Subject, versions
 from outselect_py.research.sources import Source, Tables, as_sources
 from outselect_py.research.store import Result
+from outselect_py.selector.description import descriptors
+from outselect_py.selector.own import Functions, as_functions, own_features
+
+OWN = "own features"
 
 
 def feature_table(
@@ -23,6 +27,7 @@ def feature_table(
     coreset: str | bool | int = "auto",
     groups: str | Iterable[str] | None = None,
     scaling: str | None = None,
+    features: Functions = None,
     timings: bool = False,
     **running: Any,
 ) -> pd.DataFrame:
@@ -33,6 +38,8 @@ def feature_table(
     tables : a mapping of names to tables, `(X, y)` pairs or paths; or paths, folders and tasks.
     label, ignore : the label column, and columns to leave out, in every table.
     definition, coreset, groups, scaling : as in `meta_features`.
+    features : your own, as functions or a mapping of names to them. Each gets the table as floats,
+        and the labels if it has a parameter `y`. It returns a number, or a dict of numbers.
     timings : add a `seconds_GROUP` column for each group.
     running : `random_state`, `cache`, `n_jobs`, `client`, `time_limit`, `progress`; see `Runner`.
 
@@ -45,8 +52,14 @@ def feature_table(
     step = Step(
         describe_as_r if definition == "r" else describe, (definition, coreset, groups, scaling)
     )
+    steps = {"features": step} | own_steps(as_functions(features), _own_with_labels)
     rows, seconds, errors, notes = {}, {}, {}, {}
-    for source, outcomes in runner.run(sources, {"features": step}):
+    own: dict[str, dict[str, float]] = {}
+    for source, outcomes in runner.run(sources, steps):
+        if isinstance(added := outcomes.get(OWN, Result({})), str):
+            errors[source.name] = added
+        else:
+            own[source.name] = added.info
         if isinstance(outcome := outcomes["features"], str):
             errors[source.name] = outcome
         else:
@@ -59,6 +72,7 @@ def feature_table(
 
     index = pd.Index([source.name for source in sources], name="table")
     table = pd.DataFrame([rows.get(name, {}) for name in index], index, names, dtype=float)
+    table = table.join(pd.DataFrame([own.get(name, {}) for name in index], index, dtype=float))
     if timings:
         spent = pd.DataFrame([seconds.get(name, {}) for name in index], index, dtype=float)
         table = table.join(spent.add_prefix("seconds_"))
@@ -71,6 +85,19 @@ def feature_table(
     }
     warn_of(errors)
     return table
+
+
+def own_steps(functions: dict[str, Any], compute: Callable[..., Result]) -> dict[str, Step]:
+    if taken := sorted(functions.keys() & {*FEATURES, *descriptors().index, *KEYS, *RESERVED}):
+        raise ValueError(f"A feature table has the columns {taken}. Choose other names.")
+    if others := [name for name, function in functions.items() if not callable(function)]:
+        raise TypeError(f"{others} are no functions. Add columns with MetaDataset.with_features.")
+    return {OWN: Step(compute, (functions,), is_kept=False)} if functions else {}
+
+
+def _own_with_labels(subject: Subject, functions: dict[str, Any]) -> Result:
+    table, is_outlier = subject.loaded
+    return Result(own_features(functions, table.values, is_outlier))
 
 
 def describe(

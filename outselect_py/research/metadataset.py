@@ -1,8 +1,8 @@
 """A meta-dataset: tasks, their label-free features, and every candidate's performance."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +12,26 @@ import pandas as pd
 from outselect_py.detectors.candidates import BASELINE, as_candidates, candidate_names
 from outselect_py.detectors.sample import Sample
 from outselect_py.detectors.threshold import check_looking_for
-from outselect_py.research.performance import LABELS, TIME_LIMIT, Measurements, performance_steps
+from outselect_py.features import catalogue
+from outselect_py.research.feature_tables import own_steps
+from outselect_py.research.outside import Families, Frame, as_families, as_features, as_performance
+from outselect_py.research.performance import (
+    LABELS,
+    Measurements,
+    performance_steps,
+    seeded_runners,
+)
 from outselect_py.research.results import KEYS, error_key, warn_of
-from outselect_py.research.runner import Runner, Step, Subject, versions
+from outselect_py.research.runner import Step, Subject, versions
 from outselect_py.research.sources import Tables, as_sources, with_families
 from outselect_py.research.store import Result
-from outselect_py.selector.description import describe_sample
+from outselect_py.selector.description import describe_sample, descriptors
+from outselect_py.selector.own import Functions, Own, as_functions, own_features
 from outselect_py.tables import atomic_path
 
 FORMAT = 1
 FEATURES = "features"
-STORED_METRICS = ["roc_auc", "average_precision", "precision_at_n", "seconds"]
+STORED_METRICS = ["roc_auc", "average_precision", "precision_at_n"]
 
 _PARTS = ("tasks", "features", "performance")
 _PACKAGED = Path(__file__).with_name("meta-dataset")  # where a wheel has it
@@ -41,11 +50,28 @@ class MetaDataset:
     seed: int
     clean: bool = False
     """Whether the candidates were fitted on normal rows alone, and scored other rows."""
+    definition: str | None = None
+    """Of features computed on whole tables, as `feature_table` does. None if on a sample."""
+    own: Own = field(default_factory=Own)
+
+    @property
+    def metrics(self) -> list[str]:
+        return [name for name in self.performance.columns if name != "seconds"]
+
+    @property
+    def default_metric(self) -> str:
+        return "roc_auc" if "roc_auc" in self.metrics else self.metrics[0]
+
+    def with_features(self, columns: Frame | pd.Series) -> "MetaDataset":
+        """With more features, matched by the tables' names. They replace any of the same name."""
+        added = as_features(columns, self.tasks.index)
+        kept = self.features.drop(columns=added.columns, errors="ignore")
+        return replace(self, features=pd.concat([kept, added], axis=1))
 
     def by_candidate(self, metric: str = "roc_auc") -> pd.DataFrame:
         """One metric, or `seconds`, with a row per task and a column per candidate."""
         if metric not in self.performance:
-            raise ValueError(f"There is no metric {metric!r}. Use one of {STORED_METRICS}.")
+            raise ValueError(f"There is no metric {metric!r}. Use one of {self.metrics}.")
         names = self.performance.index.unique("candidate")
         return self.performance[metric].unstack().reindex(index=self.tasks.index, columns=names)
 
@@ -75,6 +101,8 @@ class MetaDataset:
             "format": FORMAT,
             "seed": self.seed,
             "clean": self.clean,
+            "definition": self.definition,
+            "own": list(self.own.candidates),
             "versions": self.versions,
         }
         with atomic_path(folder / "about.json") as draft:
@@ -88,7 +116,7 @@ class MetaDataset:
         return (
             f"<MetaDataset of {len(self.tasks):,} tasks in {self.tasks['family'].nunique()} "
             f"families, {self.features.shape[1]} features and "
-            f"{len(self.performance) // max(1, len(self.tasks))} candidates>"
+            f"{len(self.performance.index.unique('candidate'))} candidates>"
         )
 
 
@@ -122,42 +150,92 @@ def load_metadataset(folder: str | Path | None = None, *, clean: bool = False) -
         about["versions"],
         about["seed"],
         about.get("clean", False),
+        about.get("definition"),
+        Own(dict.fromkeys(about.get("own", ()))),
     )
+
+
+def as_metadataset(
+    performance: MetaDataset | Frame,
+    features: Frame | None = None,
+    *,
+    families: Families = None,
+    metric: str | None = None,
+    definition: str | None = None,
+) -> MetaDataset:
+    """Line up results from anywhere, by the tables' names. Each part is a frame or a file.
+
+    Parameters
+    ----------
+    performance : a `performance_table`; or the columns `table`, `candidate`, perhaps `seed`, and
+        one per metric; or a row per table and a column per candidate. Any names will do. Higher is
+        better, and seeds are averaged.
+    features : a row per table and a column per feature. They replace a meta-dataset's own.
+    families : a mapping, a function of the table's name, or the columns `table` and `family`.
+    metric : what the values are, if there is a column per candidate. The default is "roc_auc".
+    definition : of any features with outselect's names. The default is what `feature_table`
+        recorded, or else "documented".
+    """
+    if isinstance(performance, MetaDataset):
+        data = performance
+    else:
+        results = as_performance(performance, metric or "roc_auc")
+        names = results.index.unique("table")
+        tasks = pd.DataFrame({"family": names, "kind": "native"}, names)
+        tasks[["n_rows", "n_columns", "outlier_rate"]] = np.nan
+        data = MetaDataset(tasks, tasks[[]], results, results.attrs.get("versions", {}), 0)
+    if families is not None:
+        data = replace(
+            data, tasks=data.tasks.assign(family=as_families(families, data.tasks.index))
+        )
+    if features is None:
+        return data
+    features = as_features(features, data.tasks.index)
+    is_of_samples = features.columns.isin(descriptors().index.difference(catalogue().index)).any()
+    made = features.attrs.get("definition", None if is_of_samples else "documented")
+    seed = features.attrs.get("seed", data.seed)
+    return replace(data, features=features, definition=definition or made, seed=seed)
 
 
 def build_metadataset(
     tables: Tables,
-    candidates: Iterable[str] | None = None,
+    candidates: Any = None,
     *,
     label: str | None = None,
     ignore: Sequence[str] = (),
-    families: Mapping[str, str] | None = None,
+    families: Families = None,
     clean: bool = False,
+    features: Functions = None,
+    metrics: Functions = None,
+    seeds: int | Iterable[int] = 1,
     **running: Any,
 ) -> MetaDataset:
     """Describe labelled tables and measure candidates on them, ready to train a selector.
 
-    `candidates` defaults to all, and always gains Isolation Forest, the yardstick. `families` maps
-    the names of tables that share their data to one family. The rest is as in `performance_table`.
+    `candidates` defaults to all, and always gains Isolation Forest, the yardstick. `families` puts
+    tables that share their data together, as in `as_metadataset`. `features` are as in
+    `feature_table`, but get no labels. The rest is as in `performance_table`, averaged over seeds.
     """
-    sources = with_families(as_sources(tables, label, ignore=ignore), families or {})
+    sources = with_families(as_sources(tables, label, ignore=ignore), families)
     chosen = as_candidates(candidate_names(clean=clean) if candidates is None else candidates)
-    chosen = as_candidates([BASELINE, *(candidate.name for candidate in chosen)])
-    runner = Runner(**{"time_limit": TIME_LIMIT, **running})
-    measured, tasks, features = Measurements(chosen), {}, {}
-    steps = {
-        **performance_steps(chosen, clean),
-        FEATURES: Step(_describe_history if clean else _describe),
-    }
-    for source, outcomes in runner.run(sources, steps):
-        measured.add(source.name, outcomes)
-        labels, described = outcomes[LABELS], outcomes[FEATURES]
+    chosen = list({c.name: c for c in as_candidates([BASELINE, *chosen])}.values())
+    runners, functions = seeded_runners(seeds, running), as_functions(features)
+    measured, tasks, described = Measurements(chosen, metrics, runners), {}, {}
+    steps = performance_steps(chosen, clean)
+    describing = {FEATURES: Step(_describe_history if clean else _describe)}
+    describing |= own_steps(functions, _own_of_history if clean else _own)
+    seed = runners[0].random_state
+    for source, outcomes in runners[0].run(sources, steps | describing):
+        measured.add(source.name, seed, outcomes)
+        labels, parts = outcomes[LABELS], [outcomes[name] for name in describing]
         if isinstance(labels, str):
             continue
-        if isinstance(described, str):
-            measured.causes[error_key(source.name, FEATURES)] = described
+        if failures := [part for part in parts if isinstance(part, str)]:
+            measured.causes[error_key(source.name, FEATURES)] = failures[0]
             continue
-        features[source.name] = described.info
+        described[source.name] = {
+            name: value for p in parts if isinstance(p, Result) for name, value in p.info.items()
+        }
         tasks[source.name] = {
             "family": source.family,
             "kind": source.kind,
@@ -167,19 +245,35 @@ def build_metadataset(
     if not tasks:
         name, cause = next(iter(measured.causes.items()))
         raise ValueError(f"No table could be measured. {name}: {cause}")
+    sources = [source for source in sources if source.name in tasks]
+    for runner in runners[1:]:
+        for source, outcomes in runner.run(sources, steps):
+            measured.add(source.name, runner.random_state, outcomes)
     warn_of(measured.causes)
-    index = pd.Index([source.name for source in sources if source.name in tasks], name="table")
+    index = pd.Index([source.name for source in sources], name="table")
+    performance = measured.table(list(index))[[*STORED_METRICS, *measured.metrics, "seconds"]]
     # Digits past these are noise, and would only make the files larger.
-    performance = measured.table(list(index), runner.random_state)[STORED_METRICS].round(4)
+    digits = dict.fromkeys([*STORED_METRICS, "seconds"], 4)
+    performance = performance.groupby(level=list(KEYS), sort=False).mean().round(digits)
     performance.attrs = {}
+    objects = {c.name: c for c in chosen if c.label or (c.is_custom and Own().find(c.name) != c)}
     return MetaDataset(
         pd.DataFrame([tasks[name] for name in index], index),
-        pd.DataFrame([features[name] for name in index], index, dtype=np.float32),
+        pd.DataFrame([described[name] for name in index], index, dtype=np.float32),
         performance,
         versions(),
-        runner.random_state,
+        seed,
         clean,
+        own=Own(objects, functions),
     )
+
+
+def _own(subject: Subject, functions: dict[str, Any]) -> Result:
+    return Result(own_features(functions, subject.loaded[0].values))
+
+
+def _own_of_history(subject: Subject, functions: dict[str, Any]) -> Result:
+    return Result(own_features(functions, subject.split[0].values))
 
 
 def _describe(subject: Subject) -> Result:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,11 @@ from outselect_py.detectors.mixing import candidate_score, rows_standardiser
 from outselect_py.detectors.sample import Sample
 from outselect_py.detectors.watch import Watch
 from outselect_py.research.metrics import METRICS, ranking_metrics
-from outselect_py.research.results import KEYS, error_key, warn_of
+from outselect_py.research.results import KEYS, RESERVED, error_key, warn_of
 from outselect_py.research.runner import Outcome, Runner, Step, Subject, versions
 from outselect_py.research.sources import Tables, as_sources, require_labels
 from outselect_py.research.store import Result
+from outselect_py.selector.own import Functions, as_functions
 from outselect_py.tables import Table
 
 LABELS = "labels"
@@ -33,30 +35,45 @@ MEASURED_RATE = 0.1  # The order of the rows hardly depends on it, and a low one
 
 def performance_table(
     tables: Tables,
-    candidates: Iterable[str] | None = None,
+    candidates: Any = None,
     *,
     label: str | None = None,
     ignore: Sequence[str] = (),
     clean: bool = False,
+    metrics: Functions = None,
+    seeds: int | Iterable[int] = 1,
     **running: Any,
 ) -> pd.DataFrame:
     """Metrics and CPU seconds of each candidate on each labelled table, indexed by both.
 
-    `candidates` defaults to every single detector. The other arguments are `feature_table`'s, and
-    `time_limit` defaults to 600 s. A detector that fails, crashes or runs past the limit gets NaN,
-    a warning, and an entry in `attrs["errors"]`. With `clean`, each is fitted on half of the
-    normal rows and scores the other rows.
+    `candidates` are names or unfitted pyod or scikit-learn detectors, or a mapping from your own
+    names to those. The default is every single detector. `metrics` adds functions of
+    `(is_outlier, scores)`. Several `seeds`, listed or counted from `random_state`, add a level to
+    the index. With `clean`, each is fitted on half of the normal rows and scores the other rows.
+
+    The other arguments are `feature_table`'s, and `time_limit` defaults to 600 s. A detector that
+    fails, crashes or runs past the limit gets NaN, a warning, and an entry in `attrs["errors"]`.
     """
     sources = as_sources(tables, label, ignore=ignore)
     every = candidate_names(ensembles=False, clean=clean)
     chosen = as_candidates(every if candidates is None else candidates)
-    runner = Runner(**{"time_limit": TIME_LIMIT, **running})
-    measured = Measurements(chosen)
-    for source, outcomes in runner.run(sources, performance_steps(chosen, clean)):
-        measured.add(source.name, outcomes)
-    table = measured.table([source.name for source in sources], runner.random_state)
+    runners = seeded_runners(seeds, running)
+    measured = Measurements(chosen, metrics, runners)
+    for runner in runners:
+        for source, outcomes in runner.run(sources, performance_steps(chosen, clean)):
+            measured.add(source.name, runner.random_state, outcomes)
+    table = measured.table([source.name for source in sources])
     warn_of(measured.causes)
     return table
+
+
+def seeded_runners(seeds: int | Iterable[int], running: Mapping[str, Any]) -> list[Runner]:
+    first = Runner(**{"time_limit": TIME_LIMIT, **running})
+    if not isinstance(seeds, Iterable):
+        seeds = range(first.random_state, first.random_state + seeds)
+    if not (runners := [replace(first, random_state=seed) for seed in dict.fromkeys(seeds)]):
+        raise ValueError("There are no seeds. Give how many, or a list of them.")
+    return runners
 
 
 def performance_steps(candidates: Sequence[Candidate], clean: bool = False) -> dict[str, Step]:
@@ -78,21 +95,26 @@ def candidate_scores(outcomes: Mapping[str, Outcome], candidate: Candidate) -> n
 class Measurements:
     """Collects the candidates' metrics as tables finish."""
 
-    COLUMNS = (*METRICS, "seconds")
-
-    def __init__(self, candidates: Sequence[Candidate]) -> None:
-        self.candidates = candidates
-        self.blocks: dict[str, np.ndarray] = {}
+    def __init__(
+        self, candidates: Sequence[Candidate], metrics: Functions, runners: Sequence[Runner]
+    ) -> None:
+        self.candidates, self.metrics = candidates, as_functions(metrics)
+        if taken := sorted(self.metrics.keys() & {*METRICS, *KEYS, *RESERVED}):
+            raise ValueError(f"A performance table has the columns {taken}. Choose other names.")
+        self.columns = [*METRICS, *self.metrics, "seconds"]
+        self.seeds = [runner.random_state for runner in runners]
+        self.blocks: dict[tuple[str, int], np.ndarray] = {}
         self.errors: dict[str, str] = {}
         """For each missing row, the reason."""
         self.causes: dict[str, str] = {}
         """Each real failure once: a broken table, or a detector on a table."""
 
-    def add(self, table: str, outcomes: Mapping[str, Outcome]) -> None:
-        block = self.blocks[table] = np.full((len(self.candidates), len(self.COLUMNS)), np.nan)
+    def add(self, table: str, seed: int, outcomes: Mapping[str, Outcome]) -> None:
+        block = np.full((len(self.candidates), len(self.columns)), np.nan)
+        self.blocks[table, seed], run = block, [seed] * (len(self.seeds) > 1)
         if isinstance(labels := outcomes[LABELS], str):
             self.causes[table] = labels
-            self.errors |= {error_key(table, c.name): labels for c in self.candidates}
+            self.errors |= {error_key(table, c.name, *run): labels for c in self.candidates}
             return
         reasons, seconds = {}, {}
         for member in members_of(self.candidates):
@@ -106,16 +128,19 @@ class Measurements:
         for row, candidate in zip(block, self.candidates, strict=True):
             if (scores := candidate_scores(outcomes, candidate)) is None:
                 reason = next(reasons[member] for member in candidate.members if member in reasons)
-                self.errors[error_key(table, candidate.name)] = reason
+                self.errors[error_key(table, candidate.name, *run)] = reason
             else:
                 spent = sum(seconds[member] for member in candidate.members)
-                row[:] = *ranking_metrics(scores, is_outlier), spent
+                own = (metric(is_outlier.copy(), scores.copy()) for metric in self.metrics.values())
+                row[:] = *ranking_metrics(scores, is_outlier), *own, spent
 
-    def table(self, tables: Sequence[str], seed: int) -> pd.DataFrame:
+    def table(self, tables: Sequence[str]) -> pd.DataFrame:
         names = [candidate.name for candidate in self.candidates]
-        index = pd.MultiIndex.from_product([tables, names], names=KEYS)
-        frame = pd.DataFrame(np.vstack([self.blocks[name] for name in tables]), index, self.COLUMNS)
-        frame.attrs = {"seed": seed, "versions": versions(), "errors": self.errors}
+        index = pd.MultiIndex.from_product([tables, names, self.seeds], names=[*KEYS, "seed"])
+        values = np.array([[self.blocks[name, seed] for seed in self.seeds] for name in tables])
+        frame = pd.DataFrame(values.swapaxes(1, 2).reshape(len(index), -1), index, self.columns)
+        frame = frame if self.seeds[1:] else frame.droplevel("seed")
+        frame.attrs = {"seed": self.seeds[0], "versions": versions(), "errors": self.errors}
         frame.attrs["failures"] = self.causes
         return frame
 

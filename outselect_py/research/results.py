@@ -14,6 +14,7 @@ KEYS = ("table", "candidate")
 # CSV has no place for metadata, so every kind of file carries these as columns.
 _ORIGIN = ("definition", "seed", "versions")
 _TEXT = (*KEYS, "error", "definition", "versions")
+RESERVED = (*_ORIGIN, "error", "format", "seconds", "family")
 _SHOWN_FAILURES = 10
 
 
@@ -28,9 +29,9 @@ def warn_of(errors: Mapping[str, str]) -> None:
         warnings.warn(message, FailedWorkWarning, stacklevel=3)
 
 
-def error_key(*names: str) -> str:
-    """How `attrs["errors"]` names a table, or a candidate on a table."""
-    return " / ".join(names)
+def error_key(*names: object) -> str:
+    """How `attrs["errors"]` names a table, or a candidate on a table, perhaps with a seed."""
+    return " / ".join(map(str, names))
 
 
 def save_results(
@@ -43,7 +44,9 @@ def save_results(
         )
     keys = results.index.to_frame(index=False)
     errors = results.attrs["errors"]
-    origin = {name: results.attrs[name] for name in _ORIGIN if name in results.attrs}
+    origin = {
+        name: results.attrs[name] for name in _ORIGIN if name in results.attrs and name not in keys
+    }
     notes = {
         "error": pd.array([errors.get(error_key(*key)) for key in keys.to_numpy()], "string"),
         **origin,
@@ -76,12 +79,14 @@ def load_results(path: str | Path) -> pd.DataFrame:
         )
     if (typed.pop("format") > FORMAT).any():
         raise ValueError(f"{path} has a newer format than {FORMAT}. Upgrade outselect-py.")
-    seed, keys = int(typed.pop("seed").iloc[0]), [key for key in KEYS if key in text]
-    failed = text.dropna(subset="error")[[*keys, "error"]].to_numpy()
-    results = pd.concat([text[keys].astype(str), typed.astype(float)], axis=1).set_index(keys)
+    seeds, keys = typed.pop("seed").astype(int), [key for key in KEYS if key in text]
+    is_repeated = "candidate" in text and seeds.nunique() > 1
+    names = pd.concat([text[keys].astype(str), *[seeds] * is_repeated], axis=1)
+    failed = names.join(text["error"]).dropna().to_numpy()
+    results = pd.concat([names, typed.astype(float)], axis=1).set_index(names.columns.tolist())
     results.attrs = {
         **text.filter(items=["definition"]).iloc[0],
-        "seed": seed,
+        "seed": int(seeds.iloc[0]),
         "versions": json.loads(text["versions"].iloc[0]),
         "errors": {error_key(*row[:-1]): row[-1] for row in failed},
     }

@@ -56,6 +56,8 @@ class Step:
 
     function: Callable[..., Result]
     settings: tuple[Any, ...] = ()
+    is_kept: bool = True
+    """False if it runs the user's functions, in which a cache could not see an edit."""
 
 
 @dataclass(frozen=True)
@@ -94,8 +96,9 @@ class Runner:
         self, sources: Sequence[Source], steps: Mapping[str, Step], store: Store
     ) -> Iterator[tuple[Source, dict[str, Outcome]]]:
         step_keys = {
-            name: joblib.hash((step, self.random_state, versions()), "sha1") if store.keeps else ""
+            name: joblib.hash((step, self.random_state, versions()), "sha1")
             for name, step in steps.items()
+            if store.keeps and step.is_kept
         }
         executor, lanes = self._executor()
         # Starting a process costs more than a lone table usually does.
@@ -105,7 +108,7 @@ class Runner:
         running: dict[Future[dict[str, Outcome]], tuple[Source, str, dict[str, Outcome]]] = {}
 
         def keep(table_key: str, fresh: dict[str, Outcome]) -> dict[str, Outcome]:
-            results = {n: r for n, r in fresh.items() if isinstance(r, Result)}
+            results = {n: r for n, r in fresh.items() if isinstance(r, Result) and n in step_keys}
             store.put({table_key + step_keys[name]: r for name, r in results.items()})
             return fresh
 

@@ -11,6 +11,7 @@ from typing import Any
 import joblib
 import numpy as np
 
+from outselect_py.research.outside import Families, named_families
 from outselect_py.research.planting import derive_error_tasks
 from outselect_py.research.results import has_result_columns
 from outselect_py.research.tasks import Task, derive_tasks, draw_history
@@ -120,9 +121,10 @@ def as_sources(tables: Tables, label: str | None = None, **options: Any) -> list
     return sources
 
 
-def with_families(sources: Sequence[Source], families: Mapping[str, str]) -> list[Source]:
+def with_families(sources: Sequence[Source], given: Families) -> list[Source]:
     """Set each table's family. A misspelt name would let a family leak across folds."""
     names = [source.name for source in sources]
+    families = named_families(given, names)
     unknown = sorted(set(families) - set(names))
     unlisted = [name for name in names if name not in families]
     if unknown and unlisted:

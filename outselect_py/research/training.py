@@ -9,11 +9,20 @@ from scipy.optimize import nnls
 from scipy.special import ndtri
 from scipy.stats import t as student
 
-from outselect_py.detectors.candidates import BASELINE, CLEAN_TEAMS, MIXES, as_candidate
+from outselect_py.detectors.candidates import BASELINE, CLEAN_TEAMS, MIXES
+from outselect_py.features import catalogue
 from outselect_py.research.metadataset import MetaDataset
 from outselect_py.research.ridge import Fit, tuned_ridge
-from outselect_py.selector.description import descriptors
-from outselect_py.selector.model import COVERAGE, METRICS, Selector, beyond, cost_terms, percentiles
+from outselect_py.selector.description import feature_groups
+from outselect_py.selector.model import (
+    COVERAGE,
+    LARGEST,
+    METRICS,
+    Selector,
+    beyond,
+    cost_terms,
+    percentiles,
+)
 
 KNOTS = 49
 CLIP = 0.05  # a difference in performance beyond this says little more about which is better
@@ -34,6 +43,7 @@ def train_selector(
     *,
     looking_for: str = "anything",
     groups: Iterable[str] | None = None,
+    metric: str | None = None,
     random_state: int = 0,
 ) -> Selector:
     """Learn each candidate's usual performance, and how a table's features move it.
@@ -41,16 +51,23 @@ def train_selector(
     The features' effect is a ridge regression. Held-out families choose its strength, down to no
     effect at all, its `groups` of features unless those are given, and the margin below which an
     effect is ignored. So the selector leaves the best fixed choice only where evidence carries it.
-    `looking_for` chooses the tasks to learn from.
+    `looking_for` chooses the tasks to learn from. Without `metric`, it learns ROC AUC and average
+    precision, or else the data's first metric. Features that need labels are never used.
     """
-    timed, data = data, data.for_finding(looking_for)
+    metrics = learned_metrics(data, metric)
+    timed, data = data, measured_tasks(data.for_finding(looking_for), metrics)
     if data.tasks["family"].nunique() < FEWEST_FAMILIES:
         raise ValueError(f"Training needs tables from at least {FEWEST_FAMILIES} families.")
-    candidates = recommendable(data)
+    candidates, features = recommendable(data, metrics[0]), label_free(data.features)
     weight = task_weights(data.tasks)
     folds = family_folds(data.tasks, FOLDS, random_state)
-    performance = np.array([_filled(data.by_candidate(metric)[candidates]) for metric in METRICS])
+    performance = np.array([worst_for_missing(data.by_candidate(m)[candidates]) for m in metrics])
+    # The constants here suit values of up to 1, and other metrics may be in any unit.
+    largest = float(abs(performance).max()) or 1.0
+    unit = 1.0 if 0.1 < largest <= 1 or (largest <= 1 and metrics[0] in METRICS) else largest
+    performance /= unit
     means = weight @ performance
+    baseline = candidates.index(BASELINE) if BASELINE in candidates else int(means[0].argmax())
     is_suited = _suited(candidates, data, looking_for)
     offered = np.where(is_suited, means, -np.inf)
     leads = [p - p[:, [mean.argmax()]] for p, mean in zip(performance, offered, strict=True)]
@@ -58,11 +75,11 @@ def train_selector(
     contends = offered > offered.max(axis=1, keepdims=True) - CONTENDING
     targets = CLIP * np.tanh(np.hstack(leads)[:, contends.ravel()] / CLIP)
 
-    group_of = descriptors()["group"].reindex(data.features.columns).to_numpy()
+    group_of = feature_groups(features.columns).to_numpy()
     levels = np.linspace(0, 1, KNOTS + 2)[1:-1]
-    knots = data.features.quantile(levels, interpolation="nearest").to_numpy("f4").T
-    scores = ndtri(percentiles(data.features.to_numpy(dtype=float), knots))
-    chosen = None if groups is None else _checked(groups)
+    knots = features.quantile(levels, interpolation="nearest").to_numpy("f4").T.reshape(-1, KNOTS)
+    scores = ndtri(percentiles(features.to_numpy(dtype=float), knots))
+    chosen = None if groups is None else _checked(groups, group_of)
     departures = _fit_on_groups(targets, scores, group_of, chosen, weight, folds)
     slopes, held_out = (_unstacked(part, contends) for part in departures[:2])
     margin = _best_margin(performance, offered, held_out, weight, data.tasks["family"])
@@ -70,27 +87,31 @@ def train_selector(
     used = slopes.any(axis=(0, 2)) & (margin < max(MARGINS))
 
     residuals = performance - means[:, None] - beyond(held_out, margin)
-    gain_errors = residuals - residuals[:, :, [candidates.index(BASELINE)]]
+    gain_errors = residuals - residuals[:, :, [baseline]]
     sizes = np.log(abs(gain_errors[:, :, is_suited]).mean(axis=(0, 2)) + 0.01)
     spread = tuned_ridge(scores[:, used], sizes[:, None], weight, folds)
     unit_errors = gain_errors / np.exp(spread.held_out)
     intervals = _intervals(unit_errors, weight, data.tasks["family"].nunique())
     residuals -= (weight @ residuals)[:, None]
     strangeness = (scores[:, used] ** 2).sum(axis=1) / max(1, used.sum())
-    pool = _earn_a_place(performance, offered, weight, candidates.index(BASELINE))
+    pool = _earn_a_place(performance, offered, weight, baseline)
     return Selector(
         candidates=candidates,
         pool=[candidates[c] for c in pool],
-        features=data.features.columns[used].tolist(),
+        features=features.columns[used].tolist(),
         about={
-            "suited": [candidates[c] for c in pool if is_suited[c] or candidates[c] == BASELINE],
+            "suited": [candidates[c] for c in pool if is_suited[c] or c == baseline],
+            "metrics": metrics,
+            "unit": unit,
+            "baseline": candidates[baseline],
+            "definition": data.definition,
+            "own": [name for name in data.own.candidates if name in candidates],
             "clean": data.clean,
             "tasks": len(data.tasks),
             "families": data.tasks["family"].nunique(),
             "versions": data.versions,
             "penalty": str(departures.penalty),
-            "fewest_rows": int(data.tasks["n_rows"].min()),
-            "most_columns": int(data.tasks["n_columns"].max()),
+            **_extremes(data.tasks),
             "strangeness_limit": float(np.quantile(strangeness, 0.99)),
         },
         knots=knots[used],
@@ -100,9 +121,38 @@ def train_selector(
         spread_weights=spread.slopes[:, 0],
         intervals=intervals.swapaxes(0, 1),
         gain_variances=weight @ gain_errors**2,
-        covariance=(residuals.swapaxes(1, 2) * weight) @ residuals[METRICS.index("roc_auc")],
+        covariance=(residuals.swapaxes(1, 2) * weight) @ residuals[0],
         costs=_fit_costs(timed, candidates),
+        own=data.own,
     )
+
+
+def learned_metrics(data: MetaDataset, metric: str | None) -> list[str]:
+    """Average precision goes with ROC AUC if it was measured wherever that was."""
+    if metric is None and set(METRICS) <= set(data.metrics):
+        first, second = (data.performance[name].notna() for name in METRICS)
+        return list(METRICS) if first.equals(second) else [METRICS[0]]
+    if metric not in (None, *data.metrics):
+        raise ValueError(f"There is no metric {metric!r}. Use one of {data.metrics}.")
+    return [metric or data.default_metric]
+
+
+def measured_tasks(data: MetaDataset, metrics: list[str]) -> MetaDataset:
+    has_result = data.performance[metrics[0]].notna().groupby(level="table").any()
+    has_result = has_result.reindex(data.tasks.index, fill_value=False)
+    return data if has_result.all() else data.subset(has_result)
+
+
+def label_free(features: pd.DataFrame) -> pd.DataFrame:
+    """Within the range of the selector's float32."""
+    kept = features.drop(columns=catalogue().query("needs_labels").index, errors="ignore")
+    return kept.clip(-LARGEST, LARGEST)
+
+
+def _extremes(tasks: pd.DataFrame) -> dict[str, int]:
+    """Results from elsewhere do not say how large their tables were."""
+    found = {"fewest_rows": tasks["n_rows"].min(), "most_columns": tasks["n_columns"].max()}
+    return {name: int(value) for name, value in found.items() if not np.isnan(value)}
 
 
 def _suited(candidates: list[str], data: MetaDataset, looking_for: str) -> np.ndarray:
@@ -111,12 +161,12 @@ def _suited(candidates: list[str], data: MetaDataset, looking_for: str) -> np.nd
     To find anything, one must judge both cells and rows. Features could tell which folder a task
     came from, but not which kind of outlier a user's table holds.
     """
-    parsed = [as_candidate(name) for name in candidates]
-    is_suited = np.ones(len(parsed), bool)
+    judges = np.array([bool((c := data.own.find(name)) and c.n_judges) for name in candidates])
+    is_suited = np.ones(len(candidates), bool)
     if looking_for == "groups" and not data.clean:  # After a clean history, judges find those too.
-        is_suited = np.array([not c.n_judges for c in parsed])
+        is_suited = ~judges
     elif looking_for == "anything" and 0 < (data.tasks["kind"] == "errors").mean() < 1:
-        is_suited = np.array([c.n_judges and c.name in MIXES + CLEAN_TEAMS for c in parsed], bool)
+        is_suited = judges & np.isin(candidates, MIXES + CLEAN_TEAMS)
     return is_suited | (not is_suited.any())
 
 
@@ -135,14 +185,20 @@ def _intervals(errors: np.ndarray, weight: np.ndarray, n_families: int) -> np.nd
     return seen * widening * np.sqrt((n_families + 1) / (n_families - 1))
 
 
-def recommendable(data: MetaDataset) -> list[str]:
-    """The candidates that can score new rows and ran on most tasks."""
-    ran = data.by_candidate().notna().mean()
-    return [
+def recommendable(data: MetaDataset, metric: str) -> list[str]:
+    """The candidates that ran on most tasks, unless they are known not to score new rows."""
+    ran = data.by_candidate(metric).notna().mean()
+    names = [
         name
         for name in ran.index[(ran >= 0.9) | (ran.index == BASELINE)]
-        if all(member.recipe.scores_new_rows for member in as_candidate(name).members)
+        if not (found := data.own.find(name))
+        or all(m.recipe.scores_new_rows for m in found.members)
     ]
+    if not names:
+        raise ValueError(
+            f"No candidate has a {metric} on 90% of the tables. Leave some tables out."
+        )
+    return names
 
 
 def task_weights(tasks: pd.DataFrame) -> np.ndarray:
@@ -162,10 +218,10 @@ def family_folds(tasks: pd.DataFrame, n_folds: int, random_state: int) -> np.nda
     return fold[tasks["family"]].to_numpy()
 
 
-def _checked(groups: Iterable[str]) -> list[str]:
-    known, groups = descriptors()["group"], [groups] if isinstance(groups, str) else list(groups)
+def _checked(groups: Iterable[str], known: np.ndarray) -> list[str]:
+    groups = [groups] if isinstance(groups, str) else list(groups)
     if unknown := sorted(set(groups) - set(known)):
-        raise ValueError(f"There are no groups {unknown}. Choose from {list(known.unique())}.")
+        raise ValueError(f"There are no groups {unknown}. Choose from {[*dict.fromkeys(known)]}.")
     return groups
 
 
@@ -219,7 +275,7 @@ def _best_margin(
     return max(MARGINS[::-1], key=sure_gain)
 
 
-def _filled(performance: pd.DataFrame) -> np.ndarray:
+def worst_for_missing(performance: pd.DataFrame) -> np.ndarray:
     """A candidate that failed on a task counts as the worst there."""
     values = performance.to_numpy(dtype=float)
     return np.where(np.isnan(values), performance.min(axis=1).fillna(0).to_numpy()[:, None], values)
@@ -228,7 +284,7 @@ def _filled(performance: pd.DataFrame) -> np.ndarray:
 def _earn_a_place(
     performance: np.ndarray, offered: np.ndarray, weight: np.ndarray, baseline: int
 ) -> list[int]:
-    """The leaders on average, Isolation Forest, then those that win where the others do not."""
+    """The leaders on average, the baseline, then those that win where the others do not."""
     by_mean = np.argsort(-offered, axis=1, kind="stable")[:, : POOL_SIZE // 2]
     pool = list(dict.fromkeys([*by_mean.T.ravel().tolist(), baseline]))
     while len(pool) < min(POOL_SIZE, offered.shape[1]):
@@ -242,13 +298,15 @@ def _earn_a_place(
 def _fit_costs(data: MetaDataset, candidates: list[str]) -> np.ndarray:
     """Non-negative least squares on the relative error, so that small tasks count too."""
     terms = cost_terms(data.tasks["n_rows"].to_numpy(), data.tasks["n_columns"].to_numpy())
+    if "seconds" not in data.performance or np.isnan(terms).any():
+        return np.zeros((len(candidates), terms.shape[1]))
     unit = terms.mean(axis=0)
     measured = data.by_candidate("seconds").fillna(0)
 
     @cache
     def cost(name: str) -> np.ndarray:
         # Apart, the members' costs carry over to large tables better than their sum does.
-        members = [member.name for member in as_candidate(name).members]
+        members = [m.name for m in found.members] if (found := data.own.find(name)) else []
         if len(members) > 1 and set(members) <= set(measured):
             return np.sum([cost(member) for member in members], axis=0)
         seconds = measured[name].to_numpy()

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from outselect_py.detectors.candidates import as_candidate
+from outselect_py.detectors.candidates import BASELINE, Candidate
 from outselect_py.selector.description import descriptors
-from outselect_py.selector.model import COVERAGE, METRICS, percentiles
+from outselect_py.selector.model import COVERAGE, percentiles
 from outselect_py.selector.ranking import TIE, Verdict
 from outselect_py.tables.errors import counted
 
@@ -35,18 +35,25 @@ def explain_verdict(verdict: Verdict) -> list[str]:
     return [_reason(verdict), _expectation(verdict), *_cautions(verdict)]
 
 
-def describe_candidate(name: str) -> list[str]:
+def describe_candidate(candidate: Candidate) -> list[str]:
     """One line per member."""
-    return [f"{member.name}: {member.recipe.meaning}" for member in as_candidate(name).members]
+    return [f"{member.name}: {member.recipe.meaning}" for member in candidate.members]
+
+
+def metric_and_baseline(verdict: Verdict) -> tuple[str, str]:
+    """What a gain is in, and what it is over, in words."""
+    baseline = verdict.selector.baseline_name
+    words = "Isolation Forest" if baseline == BASELINE else baseline
+    return METRIC_NAMES.get(verdict.metric, verdict.metric), words
 
 
 def strangeness(verdict: Verdict) -> str | None:
     """In what way the table is unlike the training tables, if it is."""
     about, (n_rows, n_columns) = verdict.selector.about, verdict.shape
     scores = verdict.selector.standardised(verdict.description)
-    if n_rows < about["fewest_rows"]:
+    if n_rows < about.get("fewest_rows", 0):
         return f"none had fewer than {about['fewest_rows']} rows"
-    if n_columns > about["most_columns"]:
+    if n_columns > about.get("most_columns", np.inf):
         return f"none had more than {about['most_columns']:,} columns"
     if len(scores) and (scores**2).mean() > about["strangeness_limit"]:
         return "its features are more extreme than those of 99% of them"
@@ -54,9 +61,9 @@ def strangeness(verdict: Verdict) -> str | None:
 
 
 def _expectation(verdict: Verdict) -> str:
-    best = verdict.ranking.iloc[0]
+    best, (metric, baseline) = verdict.ranking.iloc[0], metric_and_baseline(verdict)
     return (
-        f"Expected {METRIC_NAMES[verdict.metric]} relative to Isolation Forest: "
+        f"Expected {metric} relative to {baseline}: "
         f"{best['expected_gain']:+.3f} ({COVERAGE:.0%} of such tables fall between "
         f"{best['gain_low']:+.2f} and {best['gain_high']:+.2f})."
     )
@@ -64,7 +71,7 @@ def _expectation(verdict: Verdict) -> str:
 
 def _reason(verdict: Verdict) -> str:
     selector, ranking = verdict.selector, verdict.ranking
-    metric = METRICS.index(verdict.metric)
+    metric = selector.metrics.index(verdict.metric)
     positions = np.array([selector.candidates.index(name) for name in ranking.index])
     pick, usual = positions[0], positions[selector.means[metric][positions].argmax()]
     if verdict.n_known:
@@ -87,8 +94,8 @@ def _reason(verdict: Verdict) -> str:
     gained, lost = (
         " + ".join(
             m.name
-            for m in as_candidate(selector.candidates[a]).members
-            if m not in as_candidate(selector.candidates[b]).members
+            for m in selector.own.candidate(selector.candidates[a]).members
+            if m not in selector.own.candidate(selector.candidates[b]).members
         )
         for a, b in ((pick, usual), (usual, pick))
     )
@@ -119,7 +126,8 @@ def _harmless(verdict: Verdict) -> str:
 
 def _drivers(verdict: Verdict, weights: np.ndarray) -> str:
     """What pushes furthest in the direction of `weights`."""
-    selector, about = verdict.selector, descriptors().loc[verdict.selector.features]
+    selector, about = verdict.selector, descriptors().reindex(verdict.selector.features)
+    about = about.fillna({"meaning": about.index.to_series()})
     effects = pd.Series(selector.standardised(verdict.description) * weights)
     shares = percentiles(verdict.description[selector.features].to_numpy(), selector.knots)
     phrases = [
@@ -137,11 +145,11 @@ def _place(share: float) -> str:
 
 def _cautions(verdict: Verdict) -> list[str]:
     cautions = []
-    gains = verdict.ranking["expected_gain"]
-    if (n_tied := int((gains > gains.iloc[0] - TIE).sum())) > 1:
+    gains, tie = verdict.ranking["expected_gain"], TIE * verdict.selector.unit
+    if (n_tied := int((gains > gains.iloc[0] - tie).sum())) > 1:
         advice = "More" if verdict.n_known else "A few"
         cautions.append(
-            f"The top {n_tied} candidates are tied: within {TIE} of each other. "
+            f"The top {n_tied} candidates are tied: within {tie:g} of each other. "
             f"{advice} known outliers would help to tell them apart."
         )
     if how := strangeness(verdict):

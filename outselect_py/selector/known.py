@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from outselect_py.detectors.answers import Answers, at_most
-from outselect_py.detectors.candidates import as_candidates, members_of
+from outselect_py.detectors.candidates import Candidate, members_of
 from outselect_py.detectors.drawing import row_keys
 from outselect_py.detectors.ensemble import Ensemble
 from outselect_py.detectors.mixing import candidate_score, rows_standardiser
 from outselect_py.detectors.sample import Sample
 from outselect_py.detectors.watch import damped, normal_standardiser
-from outselect_py.selector.model import METRICS, Selector
+from outselect_py.selector.model import Selector
 
 COMPARED_ROWS = 2_000
 # One outlier's percentiles vary as ROC AUC does between tasks, only more: the prior is worth this
@@ -40,8 +40,8 @@ class Evidence(NamedTuple):
 class Trial:
     """Candidates fitted as `build()` would fit them, to see how they rank answered rows."""
 
-    def __init__(self, names: Sequence[str], sample: Sample, clean: bool) -> None:
-        self.candidates, self.members, self.clean = as_candidates(names), members_of(names), clean
+    def __init__(self, candidates: Sequence[Candidate], sample: Sample, clean: bool) -> None:
+        self.candidates, self.members, self.clean = candidates, members_of(candidates), clean
         self.ensemble = Ensemble(self.members, sample)
         self.others = sample.table.bare(sample.rows[:COMPARED_ROWS])
         self.usual = self.ensemble.score(self.others)
@@ -91,16 +91,19 @@ def update(
 
     Returns their expected performance, and the factor by which each one's interval narrows.
     """
-    prior = selector.covariance[METRICS.index("roc_auc")][np.ix_(observed, observed)]
+    index = selector.metrics.index(metric)
+    prior = selector.covariance[0][np.ix_(observed, observed)]
     worth = evidence.n_known + INLIER_WORTH * evidence.n_inliers
     total = prior + (PRIOR_WORTH * prior + OWN_NOISE * np.eye(len(prior))) / worth
-    surprise = evidence.percentiles - selector.expected(scores, "roc_auc")[observed]
+    surprise = evidence.percentiles - selector.expected(scores, selector.metrics[0])[observed]
+    if selector.metrics[0] != "roc_auc":  # Of another metric, only the differences are a guide.
+        surprise -= surprise.mean()
     against = evidence.false_leads - np.mean(evidence.false_leads)
     surprise = (evidence.n_known * surprise - INLIER_WORTH * evidence.n_inliers * against) / worth
-    link = selector.covariance[METRICS.index(metric)][:, observed]
+    link = selector.covariance[index][:, observed]
     expected = selector.expected(scores, metric) + link @ np.linalg.solve(total, surprise)
 
     gains = link - link[selector.baseline]
     explained = (gains * np.linalg.solve(total, gains.T).T).sum(axis=1)
-    variance = selector.gain_variances[METRICS.index(metric)] + 1e-12
+    variance = selector.gain_variances[index] + 1e-12
     return expected, np.sqrt(np.clip(1 - explained / variance, 0, 1))

@@ -7,13 +7,13 @@ from numbers import Real
 import pandas as pd
 
 from outselect_py.detectors.answers import Answers
-from outselect_py.detectors.candidates import BASELINE, as_candidate, is_single
+from outselect_py.detectors.candidates import is_single
 from outselect_py.detectors.recipes import Recipe
 from outselect_py.detectors.sample import Sample
 from outselect_py.detectors.threshold import check_looking_for
 from outselect_py.selector import known
-from outselect_py.selector.description import describe_sample
-from outselect_py.selector.model import METRICS, Selector
+from outselect_py.selector.description import describe_for
+from outselect_py.selector.model import Selector
 
 # Unless the user gives a budget, a candidate may take this long, or this many times as long as the
 # quickest that is nearly as good as the best, whichever is more.
@@ -36,20 +36,9 @@ class Wishes:
 
     def __post_init__(self) -> None:
         check_looking_for(self.looking_for)
-        if self.metric not in (None, *METRICS):
-            raise ValueError(f"There is no metric {self.metric!r}. Use one of {METRICS}.")
         budget = self.time_budget
         if budget is not None and not (isinstance(budget, Real) and budget > 0):
             raise ValueError(f"time_budget must be a positive number of seconds, not {budget!r}.")
-
-    @property
-    def judged_by(self) -> str:
-        return self.metric or default_metric(self.looking_for)
-
-
-def default_metric(looking_for: str) -> str:
-    """Wrong values are few and are read from the top, which ROC AUC hardly sees."""
-    return "roc_auc" if looking_for == "groups" else "average_precision"
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,28 +69,29 @@ def rank_candidates(
     trial: Callable[..., known.Trial] = known.Trial,
 ) -> Verdict:
     """To rank one sample for many sets of answers, give a `trial` that keeps its fits."""
-    shape, metric = sample.all_values.shape, wishes.judged_by
+    shape, metric = sample.all_values.shape, selector.judged_by(wishes.metric, wishes.looking_for)
     seconds = pd.Series(selector.seconds(*shape), selector.candidates)
     wanted = _wanted(selector, wishes, has_known=bool(answers))
-    names, left_out = _feasible(selector, wanted, sample, seconds, wishes)
-    # The pick must not change with the seed, so the table is described by one fixed sample.
-    described = Sample(sample.table, 0) if sample.seed and selector.features else sample
-    description = describe_sample(described, selector.features)
-    evidence = trial(tuple(names), sample, wishes.clean).evidence(answers) if answers else None
+    names, left_out = _feasible(selector, wanted, sample, seconds, metric, wishes.time_budget)
+    description, evidence = describe_for(selector, sample), None
+    if answers:
+        candidates = tuple(map(selector.own.candidate, names))
+        evidence = trial(candidates, sample, wishes.clean).evidence(answers)
     ranking = expected_gains(selector, description, metric, names, evidence)
     ranking.insert(3, "seconds", seconds)
-    listed = ranking if wishes.candidates is not None else _without_ties(ranking)
+    listed = ranking if wishes.candidates is not None else _without_ties(ranking, selector)
     n_known = answers.n_outliers if answers else 0
     about = description, shape, n_known, len(answers or ()) - n_known, left_out
     return Verdict(listed, wishes.looking_for, metric, selector, *about)
 
 
-def _without_ties(ranking: pd.DataFrame) -> pd.DataFrame:
+def _without_ties(ranking: pd.DataFrame, selector: Selector) -> pd.DataFrame:
     """Leave out each candidate that shares a member with a better one, and ties with it."""
     gains, kept = ranking["expected_gain"].to_dict(), {}  # type: ignore[var-annotated]
     for name, gain in gains.items():
-        parts = {member.recipe.algorithm for member in as_candidate(str(name)).members}
-        if name == BASELINE or not any(gains[n] - gain < TIE and parts & kept[n] for n in kept):
+        parts = {member.recipe.algorithm for member in selector.own.candidate(str(name)).members}
+        is_tied = any(gains[n] - gain < TIE * selector.unit and parts & kept[n] for n in kept)
+        if name == selector.baseline_name or not is_tied:
             kept[name] = parts
     return ranking.loc[list(kept)]
 
@@ -113,18 +103,14 @@ def expected_gains(
     names: list[str],
     evidence: known.Evidence | None = None,
 ) -> pd.DataFrame:
-    """The named candidates, best first, with their gain over Isolation Forest and its interval."""
+    """The named candidates, best first, with their gain over the baseline and its interval."""
     scores = selector.standardised(description)
     positions = pd.Index(selector.candidates).get_indexer(pd.Index(names))
-    errors = selector.intervals[METRICS.index(metric)] * selector.spread(scores)
     if evidence is None:
-        expected = selector.expected(scores, metric)
+        ranking = selector.gains(scores, metric, selector.expected(scores, metric))
     else:
-        expected, narrowing = known.update(selector, scores, metric, positions, evidence)
-        errors = errors * narrowing
-    gain = expected - expected[selector.baseline]
-    columns = {"expected_gain": gain, "gain_low": gain + errors[0], "gain_high": gain + errors[1]}
-    ranking = pd.DataFrame(columns, pd.Index(selector.candidates, name="candidate")).clip(-1, 1)
+        updated = known.update(selector, scores, metric, positions, evidence)
+        ranking = selector.gains(scores, metric, *updated)
     ranking = ranking.iloc[positions]
     if evidence is not None and evidence.n_known:
         ranking = ranking.assign(known_percentile=evidence.percentiles)
@@ -132,24 +118,27 @@ def expected_gains(
 
 
 def _feasible(
-    selector: Selector, names: list[str], sample: Sample, seconds: pd.Series, wishes: Wishes
+    selector: Selector,
+    names: list[str],
+    sample: Sample,
+    seconds: pd.Series,
+    metric: str,
+    budget: float | None,
 ) -> tuple[list[str], dict[str, str]]:
     left_out = {
         name: obstacle
         for name in names
-        for member in as_candidate(name).members
+        for member in selector.own.candidate(name).members
         if (obstacle := sample.obstacle(member.recipe))
     }
     if not (names := [name for name in names if name not in left_out]):
         name, obstacle = next(iter(left_out.items()))
         raise ValueError(f"No chosen candidate suits this table: {name} {obstacle}. Allow others.")
     quickest = seconds[names].idxmin()
-    means = selector.means[METRICS.index(wishes.judged_by)]
+    means = selector.means[selector.metrics.index(metric)]
     gains = pd.Series(means - means[selector.baseline], selector.candidates)[names]
     nearly_best = gains.index[gains >= gains.max() - NEARLY_AS_GOOD * abs(gains.max())]
-    limit = wishes.time_budget or max(
-        PATIENCE_SECONDS, PATIENCE_FACTOR * seconds[nearly_best].min()
-    )
+    limit = budget or max(PATIENCE_SECONDS, PATIENCE_FACTOR * seconds[nearly_best].min())
     if seconds[quickest] > limit:
         raise ValueError(
             f"No candidate fits a budget of {limit:g} s. The quickest, {quickest}, needs about "
@@ -175,16 +164,17 @@ def _wanted(selector: Selector, wishes: Wishes, has_known: bool) -> list[str]:
 def _matching(selector: Selector, wanted: str | Iterable[str]) -> list[str]:
     """Candidates that are named, or whose members all have a named algorithm, recipe or kind."""
     words = {word.lower(): word for word in ([wanted] if isinstance(wanted, str) else wanted)}
+    known = {n: found for n in selector.candidates if (found := selector.own.find(n))}
     labels = {
         name: [
             {label.lower() for label in (name, member.name, *_labels(member.recipe))}
-            for member in as_candidate(name).members
+            for member in candidate.members
         ]
-        for name in selector.candidates
+        for name, candidate in known.items()
     }
     offered = {label for members in labels.values() for member in members for label in member}
     if (unknown := [words[word] for word in words if word not in offered]) or not words:
-        members = [member for name in labels for member in as_candidate(name).members]
+        members = [member for candidate in known.values() for member in candidate.members]
         raise ValueError(
             f"The selector cannot recommend {unknown}. Name candidates, their algorithms "
             f"{sorted({member.recipe.algorithm for member in members})} or their kinds "

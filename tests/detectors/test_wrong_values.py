@@ -188,7 +188,7 @@ def test_each_judge_beats_plain_neighbours_on_planted_errors(judge):
 
     tables = [generate_table(np.random.default_rng(10**6 + n), 8).head(600) for n in range(8)]
     tasks = [task for X in tables for task in derive_error_tasks(X, name=str(len(X)), count=1)]
-    assert mean_precision(f"{judge} on cells") > mean_precision("KNN(k=3) on standard") + 0.1
+    assert mean_precision(f"{judge} on cells") > mean_precision("KNN(k=3, mean) on standard") + 0.1
 
 
 def test_a_pythresh_object_sets_the_threshold(planted):

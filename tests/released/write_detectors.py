@@ -9,10 +9,12 @@ from outselect_py import TableDetector
 
 HERE = Path(__file__).parent
 EVERY_PART = (
-    "Jury on cells + IForest on minmax + INNE on asinh + KNN(k=3) on blend + ODM(k=3%) on robust"
+    "Jury on cells + IForest on minmax + INNE on asinh + KNN(k=3, mean) on blend + ODM(k=3%) on robust"
     " + ABOD on standard + LOF(k=20) on whitened + KDE on standard + HBOS on standard"
     " + ECOD on standard + PCA on standard + GMM(1) on standard + MCD on standard"
     " + Contrast on normal + Kinship on standard + Rarity on standard + Zeros on none"
+    " + INFLO(k=9) + KDEOS(k=9) + LDF(k=9) + LDOF(k=9) + LoOP(k=9) + ODIN(k=9)"
+    " + SimplifiedLOF(k=9)"
 )
 
 

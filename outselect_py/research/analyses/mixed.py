@@ -19,10 +19,10 @@ class MixedModel:
     deviations: pd.Series
     """The standard deviation of each random effect, and of the residual."""
     p_value: float
-    """Wald's test that no scaling differs from any other."""
+    """Wald's test that no scaling differs from any other, or that none does so by detector."""
 
 
-def fit_mixed_model(cells: pd.DataFrame) -> MixedModel:
+def fit_mixed_model(cells: pd.DataFrame, interaction: bool = False) -> MixedModel:
     """Fit by REML to rows of `family`, categorical `detector` and `scaling`, and `value`.
 
     Detectors react to a scaling alike within a family. Without a random effect for that, each
@@ -36,7 +36,9 @@ def fit_mixed_model(cells: pd.DataFrame) -> MixedModel:
         raise ValueError("Every scaling gave the same results, so there is nothing to model.")
     factors = ["scaling", "detector"] if cells["detector"].nunique() > 1 else ["scaling"]
     within = factors if len(factors) > 1 else []
-    fixed = f"value ~ {' + '.join(factors)}"
+    if interaction and not within:
+        raise ValueError("An interaction needs at least two detectors. Measure more.")
+    fixed = f"value ~ {(' * ' if interaction else ' + ').join(factors)}"
     components = {name: f"0 + {name}" for name in within}
     model = MixedLM.from_formula(
         fixed, cells, re_formula="1", vc_formula=components or None, groups="family"
@@ -60,9 +62,11 @@ def fit_mixed_model(cells: pd.DataFrame) -> MixedModel:
     effects = pd.DataFrame({"estimate": estimate, "error": error})
     effects = effects.assign(low=estimate - margin, high=estimate + margin)
     effects["p_value"] = 2 * stats.norm.sf(abs(estimate) / error)
-    effects.index = effects.index.str.replace(r"^(\w+)\[T\.(.*)\]$", r"\1: \2", regex=True)
+    is_crossed = effects.index.str.contains("]:detector[", regex=False)
+    names = effects.index.str.replace("]:detector[T.", ", detector: ", regex=False)
+    effects.index = names.str.replace(r"^(\w+)\[T\.(.*)\]$", r"\1: \2", regex=True)
 
-    chosen = effects.index.str.startswith("scaling: ")
+    chosen = is_crossed if interaction else effects.index.str.startswith("scaling: ")
     shifts = estimate.to_numpy()[chosen]
     wald = shifts @ np.linalg.solve(covariance[np.ix_(chosen, chosen)], shifts)
     random = [f"(1 | {name})" for name in variances if name != "residual"]

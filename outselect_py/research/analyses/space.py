@@ -1,6 +1,6 @@
 """The instance space: tables as points in a plane, and where in it each detector is good."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,8 +9,10 @@ from scipy.spatial.distance import cdist
 from scipy.special import ndtri
 
 from outselect_py.research.analyses.study import Measured, Study, as_study
-from outselect_py.research.forests import Goodness, is_good
-from outselect_py.selector.model import percentiles
+from outselect_py.research.forests import Goodness, held_out_accuracy, is_good
+from outselect_py.research.outside import Frame
+from outselect_py.selector.model import LARGEST, percentiles
+from outselect_py.threads import blocks
 
 AXES = ("z1", "z2")
 FEWEST_TABLES = 4
@@ -21,8 +23,6 @@ FOLDS = 5
 GOOD_CHANCE = 0.5
 GRID_STEPS = 60
 REACH = 1.5  # in bandwidths: farther than this from every table, nothing is claimed
-
-_LARGEST = float(np.finfo(np.float32).max)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,11 +66,13 @@ class InstanceSpace:
 
         It is NaN where no table is near.
         """
-        squares = cdist(places[list(AXES)], self.points, "sqeuclidean") / self.bandwidth**2
-        is_near = squares.min(axis=1) <= REACH**2
-        pull = np.exp(-squares[is_near] / 2) * self.study.weights.to_numpy()
-        shares = np.full((len(places), self.good.shape[1]), np.nan)
-        shares[is_near] = pull @ self.good.to_numpy(dtype=float) / pull.sum(axis=1, keepdims=True)
+        points, weights = places[list(AXES)].to_numpy(), self.study.weights.to_numpy()
+        shares, good = np.full((len(places), self.good.shape[1]), np.nan), self.good.to_numpy(float)
+        for rows in blocks(len(points), len(weights), least=256):
+            squares = cdist(points[rows], self.points, "sqeuclidean") / self.bandwidth**2
+            is_near = squares.min(axis=1) <= REACH**2
+            pull = np.exp(-squares[is_near] / 2) * weights
+            shares[rows][is_near] = pull @ good / pull.sum(axis=1, keepdims=True)
         return pd.DataFrame(shares, places.index, self.good.columns)
 
     @cached_property
@@ -119,6 +121,21 @@ class InstanceSpace:
             total += weight[test] @ (centred[test] ** 2).sum(axis=1)
         return float(1 - missed / total) if total else np.nan
 
+    def cross_validate(self, n_folds: int = FOLDS) -> pd.DataFrame:
+        """Per candidate, how often a space drawn without a table's family says if it is good there.
+
+        `default_accuracy` is that of always giving the commoner answer.
+        """
+        features = self.study.features
+        assert features is not None
+
+        def predict(training: pd.Index, test: pd.Index) -> pd.DataFrame:
+            space = _fitted(self.study.take(training), self.good.loc[training])
+            chances = space.chances(space.place(features.loc[test]))
+            return chances.fillna(space.study.weights @ space.good) >= GOOD_CHANCE
+
+        return held_out_accuracy(self.good, self.study.families, n_folds, predict)
+
     def _project(self, scores: pd.DataFrame) -> pd.DataFrame:
         return (scores - self.study.weights @ self.scores) @ self.loadings
 
@@ -128,7 +145,7 @@ class InstanceSpace:
 
 
 def instance_space(
-    data: Measured, features: pd.DataFrame | None = None, *, good: Goodness = "absolute"
+    data: Measured, features: Frame | None = None, *, good: Goodness = "absolute"
 ) -> InstanceSpace:
     """Project the features onto the plane that best predicts the candidates' ROC AUC.
 
@@ -138,9 +155,12 @@ def instance_space(
     study = as_study(data, features)
     if study.features is None:
         raise ValueError("An instance space needs a feature table beside the performance table.")
-    if study.metric != "roc_auc":
-        raise ValueError(f"Good performance is defined by roc_auc, not by {study.metric}.")
-    described = study.features.dropna(how="all").astype(float).clip(-_LARGEST, _LARGEST)
+    if study.metric != "roc_auc" and good == "absolute":
+        raise ValueError(
+            f"Absolutely good performance is defined by roc_auc, not by {study.metric}. Use "
+            "good='relative'."
+        )
+    described = study.features.dropna(how="all").astype(float).clip(-LARGEST, LARGEST)
     if len(described) < FEWEST_TABLES:
         raise ValueError(
             f"The features and performances share {len(described)} tables by name, and an "
@@ -149,19 +169,24 @@ def instance_space(
     described = described.loc[:, described.min() < described.max()]
     if described.shape[1] < len(AXES):
         raise ValueError("Fewer than two features vary between the tables. Compute more of them.")
-    tables = described.index
-    study = Study(study.performance.loc[tables], study.metric, study.families[tables], described)
+    study = replace(study.take(described.index), features=described)
+    return _fitted(study, is_good(study.performance, good))
+
+
+def _fitted(study: Study, good: pd.DataFrame) -> InstanceSpace:
+    described = study.features
+    assert described is not None
     levels = np.linspace(0, 1, KNOTS + 2)[1:-1]
     knots = described.quantile(levels, interpolation="nearest").to_numpy("f4").T
     scores = _normal_scores(described, knots)
     weight, n_families = study.weights.to_numpy(), study.families.nunique()
     loadings = _loadings(scores.to_numpy(), _filled(study.performance), weight, n_families)
     named = pd.DataFrame(loadings, scores.columns, list(AXES))
-    return InstanceSpace(study, scores, knots, named, is_good(study.performance, good))
+    return InstanceSpace(study, scores, knots, named, good)
 
 
 def _normal_scores(features: pd.DataFrame, knots: np.ndarray) -> pd.DataFrame:
-    values = features.to_numpy(dtype=float).clip(-_LARGEST, _LARGEST)
+    values = features.to_numpy(dtype=float)
     return pd.DataFrame(ndtri(percentiles(values, knots)), features.index, features.columns)
 
 

@@ -1,0 +1,149 @@
+"""Performances, features and families from anywhere, lined up by the tables' names."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from outselect_py.research.results import KEYS, has_result_columns, load_results
+from outselect_py.tables import read_cells, read_table
+from outselect_py.tables.errors import listing
+
+Frame: TypeAlias = pd.DataFrame | str | PathLike[str]
+Families: TypeAlias = Mapping[str, Any] | pd.Series | Frame | Callable[[str], Any] | None
+
+_ABOUT_A_RUN = ["seed", "family"]
+
+
+def as_performance(given: Frame, metric: str) -> pd.DataFrame:
+    """A row per table and candidate, as the mean over any seeds, and a column per metric.
+
+    It is given so, or with a row per table and a column per candidate, whose values are `metric`.
+    """
+    frame = _keyed(given)
+    if "definition" in frame.attrs:
+        raise ValueError("Expected a performance table, but this is a feature table.")
+    _refuse_repeats(frame, "performance table")
+    frame = _numbers(frame.drop(columns=_ABOUT_A_RUN, errors="ignore"), "performance table")
+    if frame.index.nlevels == 1:
+        keys = pd.MultiIndex.from_product([frame.index, frame.columns])
+        frame = pd.DataFrame({metric: frame.to_numpy().ravel()}, keys)
+    frame = frame.groupby(level=[0, 1], sort=False).mean().rename_axis(list(KEYS))
+    if infinite := frame.columns[np.isinf(frame).any()].tolist():
+        raise ValueError(f"The performance table holds an infinite {infinite[0]}. Empty that cell.")
+    return frame
+
+
+def as_features(given: Frame | pd.Series, tables: pd.Index) -> pd.DataFrame:
+    """A row for each of `tables`, of NaN where there is none."""
+    frame = _keyed(given.to_frame(given.name or "own") if isinstance(given, pd.Series) else given)
+    if frame.index.nlevels > 1 or frame.index.has_duplicates:
+        raise ValueError("Expected a feature table, with one row per table.")
+    if not frame.index.isin(tables).any():
+        raise ValueError(
+            f"The features and performances share 0 tables by name: the first has "
+            f"{listing(frame.index, 2)}, and the second {listing(tables, 2)}."
+        )
+    is_feature = ~frame.columns.str.startswith("seconds_") & ~frame.columns.isin(_ABOUT_A_RUN)
+    features = _numbers(frame.loc[:, is_feature], "feature table").reindex(tables)
+    features.attrs = frame.attrs
+    return features
+
+
+def named_families(given: Families, tables: pd.Index | list[str]) -> dict[str, str]:
+    """From a mapping, a function of the name, or a frame or file of `table` and `family`."""
+    if isinstance(given, str | PathLike):
+        return _listed_families(read_cells(given, header=True), str(given))
+    if isinstance(given, pd.DataFrame):
+        return _listed_families(given.reset_index(drop="table" in given), "The frame of families")
+    if callable(given):
+        given = {name: given(name) for name in tables}
+    pairs = {} if given is None else pd.Series(given, dtype=object).dropna()
+    return {str(name): str(family) for name, family in pairs.items()}
+
+
+def as_families(given: Families, tables: pd.Index) -> pd.Series:
+    """A table that is not listed is a family by itself."""
+    known = named_families(given, tables)
+    if known and not tables.isin(list(known)).any():
+        raise ValueError(
+            f"The families name none of the tables. Use their names, such as {tables[0]!r}."
+        )
+    # A shared list may name more tables than were measured. Strays on both sides suggest a typo.
+    if (strays := known.keys() - set(tables)) and (unlisted := set(tables) - known.keys()):
+        warnings.warn(
+            f"The families list {listing(sorted(strays))}, which have no results, and "
+            f"omit {listing(sorted(unlisted))}, which count as families by themselves.",
+            stacklevel=4,
+        )
+    return pd.Series([known.get(name, name) for name in tables], tables, name="family")
+
+
+def _listed_families(cells: pd.DataFrame, origin: str) -> dict[str, str]:
+    cells = cells.rename(columns=lambda name: str(name).strip().lower())
+    if sorted(cells.columns[cells.columns.isin(["table", "family"])]) != ["family", "table"]:
+        raise ValueError(f"{origin} must have one column named table and one named family.")
+    pairs = cells[["table", "family"]].dropna().astype(str).map(str.strip)
+    pairs = pairs[pairs["family"] != ""].drop_duplicates()
+    if torn := pairs["table"][pairs["table"].duplicated()].tolist():
+        raise ValueError(f"{origin} puts {torn[0]!r} in two families. Keep one of the rows.")
+    if pairs.empty:
+        raise ValueError(f"{origin} gives no table a family. Fill in both columns.")
+    names = pairs["family"].drop_duplicates()
+    bare = names.str.normalize("NFKC").str.casefold().str.rstrip(".")
+    if alike := names[bare.duplicated(keep=False)].tolist():
+        raise ValueError(f"{origin} has the families {alike}. Spell them alike, or clearly apart.")
+    return dict(pairs.to_numpy())
+
+
+def _keyed(given: Frame) -> pd.DataFrame:
+    """Indexed by the table's name, and by any candidate and seed, all as text."""
+    frame = given if isinstance(given, pd.DataFrame) else _read(Path(given))
+    own = (*KEYS, *_ABOUT_A_RUN)
+    frame = frame.rename(
+        columns=lambda n: low if (low := str(n).strip().lower()) in own else str(n)
+    )
+    if "table" in frame:
+        frame = frame.set_index("table")
+    elif len(frame.columns) and frame.index.names == [None] and frame.iloc[:, 0].dtype.kind in "OU":
+        frame = frame.set_index(frame.columns[0])
+    if "candidate" in frame:
+        frame = frame.set_index([key for key in ("candidate", "seed") if key in frame], append=True)
+    is_named = frame.index.to_frame().notna().all(axis=1).to_numpy()
+    if frame[~is_named].notna().any(axis=None):
+        raise ValueError("A row has values, but no name of a table or candidate. Fill it in.")
+    return frame[is_named].rename(index=lambda name: str(name).strip())
+
+
+def _read(path: Path) -> pd.DataFrame:
+    cells = read_cells(path, header=True)
+    if has_result_columns(cells):
+        return load_results(path)
+    frame = read_table(path, header=True)
+    is_name = cells.columns.astype(str).str.strip().str.lower().isin(KEYS)
+    is_name[0] |= not cells.columns.astype(str).str.strip().str.lower().isin(["table"]).any()
+    for position in np.flatnonzero(is_name):  # as written: 007 is not 7
+        frame.isetitem(position, cells.iloc[:, position].astype("string").replace("", pd.NA).array)
+    return frame
+
+
+def _refuse_repeats(frame: pd.DataFrame, noun: str) -> None:
+    for names in (frame.index, frame.columns):
+        if names.has_duplicates:
+            repeated = names[names.duplicated()][0]
+            raise ValueError(f"The {noun} lists {repeated!r} twice. Keep one of the rows.")
+
+
+def _numbers(frame: pd.DataFrame, noun: str) -> pd.DataFrame:
+    others = frame.select_dtypes(exclude=["number", "bool"])
+    is_word = others.notna() & others.apply(pd.to_numeric, errors="coerce").isna()
+    if words := others.columns[is_word.any()].tolist():
+        raise ValueError(
+            f"The {noun} has text in the columns {listing(words, 3)}. Beside the numbers it may "
+            "have only the columns table, candidate and seed."
+        )
+    return frame.astype(float)
