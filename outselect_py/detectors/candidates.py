@@ -103,6 +103,7 @@ _CLEAN_ROLES = (
     ("Rarity on standard", ""),
 )
 CLEAN_TEAMS = [" + ".join(filter(None, team)) for team in product(*_CLEAN_ROLES)]
+CLEAN_MIXES = [" + ".join(team) for team in product(*_CLEAN_ROLES) if all(team)]
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from outselect_py.threads import blocks, serial_libraries
 # In log odds. A cell is named beside the likeliest if it is nearly as likely, or likely anyway.
 NEARLY_AS_LIKELY, LIKELY = 1.0, 1.5
 CLEAR_RESIDUAL = 3.0
+EXTREME = 0.005  # of a column's values lie as far out
 
 
 class Suspect(NamedTuple):
@@ -72,7 +73,12 @@ def suspects(model: Model, table: Table, top: int) -> list[list[Suspect]]:
         # A judge that found next to nothing would only name noise.
         if score > NEAR_MISS or not ensemble.members:
             others[row] = cells
-    named = []
+    shown, named = model.normal_rows.shown.cells, []
+    # A gap where fitted rows had none sends a row to the wrong peers, which blame its sound cells.
+    has_new_gap = (np.isnan(table.cells) & ~np.isnan(shown).any(axis=0)).any(axis=1)
+    for row in np.flatnonzero(has_new_gap).tolist():
+        if faulty[row]:
+            others[row] = [c for c in others[row] if _is_extreme(table.cells[row], shown, c.column)]
     for row, cells in enumerate(faulty):
         # A row that only a fault has raised has nothing else to answer for.
         cells = cells + others[row] if is_odd[row] or not cells else cells
@@ -80,6 +86,13 @@ def suspects(model: Model, table: Table, top: int) -> list[list[Suspect]]:
         first = {cell.column: cell for cell in reversed(cells)}
         named.append([first[c] for c in dict.fromkeys(cell.column for cell in cells)][:top])
     return named
+
+
+def _is_extreme(cells: np.ndarray, shown: np.ndarray, column: int) -> bool:
+    return (
+        min((shown[:, column] <= cells[column]).mean(), (shown[:, column] >= cells[column]).mean())
+        < EXTREME
+    )
 
 
 def faulty_cells(faults: Faults, table: Table, normal: NormalRows) -> list[list[Suspect]]:

@@ -190,11 +190,11 @@ def as_metadataset(
         )
     if features is None:
         return data
-    features = as_features(features, data.tasks.index)
-    is_of_samples = features.columns.isin(descriptors().index.difference(catalogue().index)).any()
-    made = features.attrs.get("definition", None if is_of_samples else "documented")
-    seed = features.attrs.get("seed", data.seed)
-    return replace(data, features=features, definition=definition or made, seed=seed)
+    found = as_features(features, data.tasks.index)
+    is_of_samples = found.columns.isin(descriptors().index.difference(catalogue().index)).any()
+    made = found.attrs.get("definition", None if is_of_samples else "documented")
+    seed = found.attrs.get("seed", data.seed)
+    return replace(data, features=found, definition=definition or made, seed=seed)
 
 
 def build_metadataset(

@@ -16,7 +16,7 @@ from outselect_py.tables import read_table
 from outselect_py.tables.errors import listing
 
 # Each table of results, and the list of its rows' names unless it has them. Earlier ones count.
-RESULTS = {
+RESULTS: dict[str, dict[str, str | None]] = {
     "roc_auc": {
         "perf_vals_roc_all": "filenames_roc",
         "perf_vals_roc_subset": "filenames_roc",

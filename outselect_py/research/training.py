@@ -9,7 +9,7 @@ from scipy.optimize import nnls
 from scipy.special import ndtri
 from scipy.stats import t as student
 
-from outselect_py.detectors.candidates import BASELINE, CLEAN_TEAMS, MIXES
+from outselect_py.detectors.candidates import BASELINE, CLEAN_MIXES, MIXES
 from outselect_py.features import catalogue
 from outselect_py.research.metadataset import MetaDataset
 from outselect_py.research.ridge import Fit, tuned_ridge
@@ -73,7 +73,8 @@ def train_selector(
     leads = [p - p[:, [mean.argmax()]] for p, mean in zip(performance, offered, strict=True)]
     # Features are asked only about the candidates that could win.
     contends = offered > offered.max(axis=1, keepdims=True) - CONTENDING
-    targets = CLIP * np.tanh(np.hstack(leads)[:, contends.ravel()] / CLIP)
+    contending = np.hstack(leads)[:, contends.ravel()]
+    targets = CLIP * np.tanh(contending / CLIP)
 
     group_of = feature_groups(features.columns).to_numpy()
     levels = np.linspace(0, 1, KNOTS + 2)[1:-1]
@@ -81,7 +82,8 @@ def train_selector(
     scores = ndtri(percentiles(features.to_numpy(dtype=float), knots))
     chosen = None if groups is None else _checked(groups, group_of)
     departures = _fit_on_groups(targets, scores, group_of, chosen, weight, folds)
-    slopes, held_out = (_unstacked(part, contends) for part in departures[:2])
+    stretch = _stretch(departures.held_out, contending, targets, weight)
+    slopes, held_out = (stretch * _unstacked(part, contends) for part in departures[:2])
     margin = _best_margin(performance, offered, held_out, weight, data.tasks["family"])
     # A feature that cannot move the pick is not worth its time.
     used = slopes.any(axis=(0, 2)) & (margin < max(MARGINS))
@@ -161,13 +163,22 @@ def _suited(candidates: list[str], data: MetaDataset, looking_for: str) -> np.nd
     To find anything, one must judge both cells and rows. Features could tell which folder a task
     came from, but not which kind of outlier a user's table holds.
     """
-    judges = np.array([bool((c := data.own.find(name)) and c.n_judges) for name in candidates])
     is_suited = np.ones(len(candidates), bool)
     if looking_for == "groups" and not data.clean:  # After a clean history, judges find those too.
-        is_suited = ~judges
+        is_suited = np.array(
+            [not ((c := data.own.find(name)) and c.n_judges) for name in candidates]
+        )
     elif looking_for == "anything" and 0 < (data.tasks["kind"] == "errors").mean() < 1:
-        is_suited = judges & np.isin(candidates, MIXES + CLEAN_TEAMS)
+        is_suited = np.isin(candidates, MIXES + CLEAN_MIXES)
     return is_suited | (not is_suited.any())
+
+
+def _stretch(
+    predicted: np.ndarray, leads: np.ndarray, clipped: np.ndarray, weight: np.ndarray
+) -> float:
+    """How much larger the foreseen leads are than their clipped forms, which they must outweigh."""
+    full, cut = (weight @ np.vecdot(predicted, part - weight @ part) for part in (leads, clipped))
+    return float(np.clip(full / cut, 1, 1 / CLIP)) if cut > 0 else 1.0
 
 
 def _unstacked(columns: np.ndarray, contends: np.ndarray) -> np.ndarray:

@@ -65,7 +65,7 @@ def describe_for(selector: Selector, sample: Sample) -> pd.Series:
         found |= describe_sample(Sample(sample.table, 0) if sample.seed else sample, rest).to_dict()
     elif rest:
         table = sample.table.grid if definition == "r" else sample.table.values
-        found |= meta_features(table, definition=definition, names=rest).to_dict()
+        found |= meta_features(table, definition=str(definition), names=rest).to_dict()
     return pd.Series(found, dtype=float).reindex(names)
 
 

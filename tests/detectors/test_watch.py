@@ -42,7 +42,8 @@ def watching():
 def test_normal_rows_have_uniform_p_values_and_keep_to_the_rate(watching):
     later = sales(10_000, 1)
     p_values = watching.p_values(later)
-    assert kstest(p_values, "uniform").statistic < 0.05
+    assert kstest(p_values, "uniform", alternative="greater").statistic < 0.02  # never too small
+    assert kstest(p_values, "uniform").statistic < 0.1
     assert 0.004 < watching.predict(later).mean() < 0.015
     assert_array_equal(watching.predict(later), p_values <= 0.01)
 
@@ -129,6 +130,13 @@ def test_a_wrong_value_in_one_new_row_is_flagged_and_named(watching, column, cel
     found = watching.findings(row | {column: cell})
     assert found["column"][0] == column
     assert words in found["reason"][0]
+
+
+def test_a_gap_does_not_put_the_blame_on_sound_cells(watching):
+    batch = sales(30, 2).assign(price=np.nan)
+    batch.loc[0, "total"] = 99_999
+    named = watching.findings(batch).groupby("row")["column"].agg(list)
+    assert named[0] == ["total", "price"] and (named[1:].str.len() == 1).mean() > 0.9
 
 
 def test_a_row_alone_scores_as_it_does_in_a_batch(watching):

@@ -9,7 +9,8 @@ from outselect_py import TableDetector
 
 HERE = Path(__file__).parent
 EVERY_PART = (
-    "Jury on cells + IForest on minmax + INNE on asinh + KNN(k=3, mean) on blend + ODM(k=3%) on robust"
+    "Jury on cells + IForest on minmax + INNE on asinh + KNN(k=3, mean) on blend"
+    " + ODM(k=3%) on robust"
     " + ABOD on standard + LOF(k=20) on whitened + KDE on standard + HBOS on standard"
     " + ECOD on standard + PCA on standard + GMM(1) on standard + MCD on standard"
     " + Contrast on normal + Kinship on standard + Rarity on standard + Zeros on none"
@@ -34,8 +35,11 @@ if __name__ == "__main__":
     detectors = {
         "survey": TableDetector(EVERY_PART, examples=history[:2], inlier_examples=history[2:5]),
         "watch": TableDetector("Nearest on normal + Sparsity on decorrelated", clean=True),
+        "groups": TableDetector("KNN(k=50)", looking_for="groups"),
     }
     for name, detector in detectors.items():
-        detector.fit(history).save(HERE / f"detector-1-{name}.npz")
+        detector.fit(history if name == "groups" else history[:60]).save(
+            HERE / f"detector-1-{name}.npz"
+        )
     scores = {name: detector.decision_function(later) for name, detector in detectors.items()}
     later.assign(**scores).to_csv(HERE / "detector-1-scores.csv", index=False)

@@ -56,7 +56,7 @@ def test_known_inliers_move_the_ranking_away_from_the_candidates_that_raise_them
     rng = np.random.default_rng(0)
     X = rng.normal(size=(800, 1)) + rng.normal(size=(800, 4)) / 20
     X[:30, 0] *= -1  # only a detector of relations sees these
-    X[:30] = np.sign(X[:30]) * 0.4
+    X[:30] = X[:30] / abs(X[:30]).max(axis=1, keepdims=True) * rng.uniform(0.2, 0.9, (30, 1))
     names = ["KNN(k=0.5%) on whitened", "HBOS on standard"]
     leads = [
         -recommend_detector(X, known_inliers=rows, candidates=names)

@@ -56,7 +56,8 @@ def nearest_links(fitted: Neighbourhood, X: np.ndarray, k: int, is_own: bool = F
     index, n_points, k = fitted.index, len(fitted.points), k + is_own
 
     def search(block: slice) -> list[tuple[np.ndarray, ...]]:
-        rows, wanted, parts = np.arange(block.start, block.stop), k + 1, []
+        rows, wanted = np.arange(block.start, block.stop), k + 1
+        parts: list[tuple[np.ndarray, ...]] = []
         while len(rows):
             distances, found = index.query(X[rows], wanted)
             is_near = distances <= distances[:, [k - 1]] * TIE
@@ -89,6 +90,10 @@ def _joined(n_rows: int, found: list[list[tuple[np.ndarray, ...]]]) -> Links:
 
 class NeighbourGraph:
     """One exact search, for any number of detectors. Copies of a row count as one row."""
+
+    fitted: Neighbourhood
+    k: int
+    links: Links
 
     def __init__(self, X: np.ndarray, n_neighbors: int = 20) -> None:
         X = check_array(X, dtype=float)
