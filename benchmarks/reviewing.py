@@ -61,7 +61,10 @@ def shown_rows(review, task, wrong: float) -> list[int]:
 
 
 def curve(task, rows: list[int]) -> np.ndarray:
-    return np.pad(task.is_outlier[rows], (0, ROUNDS * ROUND_ROWS - len(rows))).cumsum()
+    """The outliers found after each row, and then how many of them are distinct."""
+    found = np.pad(task.is_outlier[rows], (0, ROUNDS * ROUND_ROWS - len(rows))).cumsum()
+    shown = pd.DataFrame(task.X).iloc[rows][task.is_outlier[rows]]
+    return np.append(found, len(shown.drop_duplicates()))
 
 
 def ours(task, work: Path) -> dict:
@@ -112,9 +115,11 @@ def main(corpus: Path, work: Path, picture: str | None) -> None:
     }
     curves = pd.DataFrame([*curves.values()], pd.MultiIndex.from_tuples(curves))
     curves.to_csv(work / "reviewing.csv")
-    means, last = curves.groupby(level=[0, 1, 2], sort=False).mean(), curves.iloc[:, -1]
-    aside = last.xs(0, level=3).groupby(level=[0, 1, 2]).mean()
-    print(means.iloc[:, [9, 24, 49]].set_axis([10, 25, 50], axis=1).assign(aside=aside).round(2))
+    distinct, last = curves.pop(ROUNDS * ROUND_ROWS), curves.iloc[:, -1]
+    means = curves.groupby(level=[0, 1, 2], sort=False).mean()
+    more = {"aside": last.xs(0, level=3), "distinct": distinct}
+    more = {name: found.groupby(level=[0, 1, 2]).mean() for name, found in more.items()}
+    print(means.iloc[:, [9, 24, 49]].set_axis([10, 25, 50], axis=1).assign(**more).round(2))
     leads = (last.xs("Review", level=1) - last.xs("AADForest", level=1)).groupby(level=[0, 1])
     print("Lead over AADForest", leads.agg(["mean", "sem", "size"]).round(2), sep="\n", flush=True)
     if picture:

@@ -4,6 +4,7 @@ python benchmarks/watching_speed.py SHARED [--only PART...]
 """
 
 import argparse
+import multiprocessing
 import time
 from functools import partial
 from pathlib import Path
@@ -11,14 +12,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from measuring import best_time, corpus_table, print_header, print_row
-from pebble import ProcessPool
 
 from outselect_py import AutoDetector, Review
 from outselect_py.research.tasks import draw_history
 from outselect_py.tables import encode
 
 LARGEST = ["donors", "http", "cover", "skin", "celeba"]
-PATIENCE = 40  # seconds
+PATIENCE = 20  # seconds
 
 
 def mixed_table(n_rows: int, seed: int) -> pd.DataFrame:
@@ -39,7 +39,7 @@ def ours(history: np.ndarray, rest: np.ndarray) -> None:
 def kcm(history: np.ndarray, rest: np.ndarray) -> None:
     from karkcm import KCM
 
-    KCM().fit(history).decision_function(rest)
+    KCM(random_state=0).fit(history).anomaly_score(rest)
 
 
 def knn_seconds(history: np.ndarray, rest: np.ndarray) -> float:
@@ -56,9 +56,9 @@ def long_histories(shared: Path) -> None:
         is_history = draw_history(y, 0)
         standard = (X - X[is_history].mean(axis=0)) / (X[is_history].std(axis=0) + 1e-12)
         split = standard[is_history], standard[~is_history]
-        with ProcessPool(1) as pool:
-            future = pool.schedule(knn_seconds, split, timeout=PATIENCE)
-            knn = np.inf if isinstance(future.exception(), TimeoutError) else future.result()
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            (job := pool.apply_async(knn_seconds, split)).wait(PATIENCE + 5)
+            knn = job.get() if job.ready() else np.inf
         theirs = best_time(partial(kcm, *split), 2)
         own = best_time(partial(ours, X[is_history], X[~is_history]), 2)
         shape = f"{is_history.sum():,} x {X.shape[1]}", f"{(~is_history).sum():,}"

@@ -20,7 +20,9 @@ FOLDS = 10
 _RUN_STATUS = "{ok, timeout, memout, not_applicable, crash, other}"
 _FEATURE_STATUS = "{ok, timeout, memout, presolved, crash, other}"
 _UNLIMITED = [
-    f"{what}_cutoff_{limit}" for what in ("algorithm", "features") for limit in ("time", "memory")
+    f"{what}_cutoff_{limit}"
+    for what in ("algorithm", "features", "algorithm_features")
+    for limit in ("time", "memory")
 ]
 _README = """\
 Unsupervised outlier detection: {n_tables} tables in {n_families} families, and {n_candidates} \
@@ -67,6 +69,8 @@ def export_aslib(data: MetaDataset, folder: str | Path, *, metric: str | None = 
         "default_steps": list(steps),
         "features_deterministic": features.columns.tolist(),
         "features_stochastic": [],
+        "algorithm_features_deterministic": [],
+        "algorithm_features_stochastic": [],
         "metainfo_algorithms": {
             name: {"configuration": given, "deterministic": False}
             for given, name in names["candidate"].items()
