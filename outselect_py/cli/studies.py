@@ -66,14 +66,14 @@ def add_results_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def read_results(args: argparse.Namespace, clean: bool = False) -> "MetaDataset":
-    from outselect_py import research
+    from outselect_py.research import as_metadataset, load_metadataset, load_original_study
 
     data = args.data
     if args.original:
-        data = research.load_original_study(data)
+        data = load_original_study(data)
     elif data is None or data.is_dir():
-        data = research.load_metadataset(data, clean=clean)
-    found = research.as_metadataset(data, args.features, families=args.families, metric=args.metric)
+        data = load_metadataset(data, clean=clean)
+    found = as_metadataset(data, args.features, families=args.families, metric=args.metric)
     return replace(found, clean=True) if clean else found
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -69,11 +70,14 @@ class Comparison:
 
     def __init__(self, model: Model, rate: float) -> None:
         self.model, self.rate, self.columns = model, rate, model.encoder.columns
-        self.edges = [
-            _edges(column, cells)
-            for column, cells in zip(self.columns, model.background.cells.T, strict=True)
-        ]
-        self.before = self.tally(model.background, np.zeros(len(model.background), bool))
+
+    @cached_property
+    def edges(self) -> list[np.ndarray]:
+        return list(map(_edges, self.columns, self.model.background.cells.T))
+
+    @cached_property
+    def before(self) -> Tally:
+        return self.tally(self.model.background, np.zeros(len(self.model.background), bool))
 
     def tally(self, table: Table, is_flagged: np.ndarray) -> Tally:
         bins = [

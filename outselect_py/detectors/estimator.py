@@ -36,7 +36,7 @@ from outselect_py.tables.table import FEW_ROWS
 
 Result = TypeVar("Result")
 
-_LAZY = ("decision_scores_", "labels_", "contamination_", "_comparison")
+_LAZY = ("decision_scores_", "labels_", "contamination_")
 
 
 class RawTableDetector(BaseDetector):
@@ -109,10 +109,13 @@ class RawTableDetector(BaseDetector):
         else:
             self.decision_scores_ = scores
         self._model, (self.threshold_, self.threshold_method_) = model, model.threshold
+        if "decision_scores_" in vars(self):
+            _ = self.labels_  # so that predicting changes nothing
         if isinstance(model, Watch):
             self.false_alarm_rate_, scores = model.rate, model.calibration
         assert scores is not None
-        self._alarm_rate = max(float((scores > self.threshold_).mean()), 1 / len(scores))
+        rate = max(float((scores > self.threshold_).mean()), 1 / len(scores))
+        self._comparison = Comparison(model, getattr(self, "false_alarm_rate_", rate))
         self._classes, self._mu, self._sigma = 2, scores.mean(), scores.std()  # for predict_proba
         self.n_features_in_ = len(model.encoder.names)
         if model.encoder.has_names:
@@ -179,13 +182,9 @@ class RawTableDetector(BaseDetector):
         """
         return pd.DataFrame(self._compare(X)[1], columns=Change._fields)
 
-    @cached_property
-    def _comparison(self) -> Comparison:
-        return Comparison(self._fitted, getattr(self, "false_alarm_rate_", self._alarm_rate))
-
     def _compare(self, X: Any) -> tuple[np.ndarray, list[Change]]:
-        work = partial(_scores_and_tally, self._comparison)
-        scores, tally = _by_part(self._fitted, X, work, _joined_tallies)
+        model, work = self._fitted, partial(_scores_and_tally, self._comparison)
+        scores, tally = _by_part(model, X, work, _joined_tallies)
         return scores, self._comparison.changes(tally)
 
     def findings(self, X: Any, top: int = 3) -> pd.DataFrame:
@@ -229,7 +228,7 @@ class RawTableDetector(BaseDetector):
             "model": model,
             "name": self.name_,
             "looking_for": self.looking_for,
-            "alarm_rate": self._alarm_rate,
+            "alarm_rate": self._comparison.rate,
             # The other notes may quote cells and titles.
             "notes": tuple(note for note in self.notes_ if _is_left_out(note)),
         }
@@ -370,5 +369,5 @@ def load_detector(path: str | Path) -> TableDetector:
     detector.name_, detector.notes_ = saved["name"], saved["notes"]
     detector._candidate = as_candidate(saved["name"])
     detector._adopt(model, model.background, model.background_scores)
-    detector._alarm_rate = saved["alarm_rate"]
+    detector._comparison = Comparison(model, saved["alarm_rate"])
     return detector

@@ -11,7 +11,7 @@ from scipy.special import expit
 from outselect_py.detectors.misspellings import misspellings
 from outselect_py.detectors.threshold import POINTS_PER_LOG_ODDS
 from outselect_py.tables import Table
-from outselect_py.tables.categories import Categories
+from outselect_py.tables.categories import ROUTINE, Categories
 
 RARE_GAPS = 0.01
 RARE_EMPTY_ROWS = 0.1
@@ -67,7 +67,7 @@ class Faults:
                 counts = np.bincount(
                     codes[codes >= 0].astype(int), minlength=len(levels.levels) + 1
                 )
-                if (counts == 1).sum() < RARE_GAPS * n_rows and c not in self.constants:
+                if (counts == 1).sum() < ROUTINE * n_rows and c not in self.constants:
                     self.unseen[c] = np.append(counts == 0, False)
 
     def find(self, table: Table) -> Iterator[Fault]:

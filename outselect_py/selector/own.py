@@ -14,7 +14,7 @@ from outselect_py.detectors.candidates import Candidate, as_candidate
 Functions = Mapping[str, Any] | Iterable[Callable[..., Any]] | Callable[..., Any] | None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Own:
     candidates: Mapping[str, Candidate | None] = field(default_factory=dict)
     """Those that their names do not describe. None if only the name was stored."""

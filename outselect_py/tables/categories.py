@@ -16,6 +16,7 @@ MAX_INDICATORS = 10
 # From this share on, being missing is common enough to be a level without looking unusual.
 _MISSING_IS_A_LEVEL = 0.1
 _UNSEEN_COUNT = 0.25
+ROUTINE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +81,9 @@ class Categories:
         counts = np.append(self.n_missing, self.counts) if self._has_missing_level else self.counts
         typical = counts.argmax()
         if len(counts) > MAX_INDICATORS:
-            rows = np.log(counts.sum() / np.append(counts, _UNSEEN_COUNT))[:, np.newaxis]
+            # Where many levels were seen once, as many rows will have new ones.
+            unseen = 1 if (counts == 1).sum() >= ROUTINE * counts.sum() else _UNSEEN_COUNT
+            rows = np.log(counts.sum() / np.append(counts, unseen))[:, np.newaxis]
             # The level of the median row: the commonest would be an extreme of the rarity column.
             order = np.argsort(counts, kind="stable")
             typical = order[np.searchsorted(counts[order].cumsum(), counts.sum() / 2)]

@@ -75,7 +75,7 @@ def test_a_long_parquet_file_is_streamed(run, monkeypatch):
     X[[10, 2_000, 4_999]] += 9
     pd.DataFrame(X, columns=list("abcd")).to_parquet("long.parquet")
     monkeypatch.setattr(choosing, "STREAMED_ABOVE_ROWS", 500)
-    monkeypatch.setattr("outselect_py.tables.parquet._BATCH_CELLS", 4_000)
+    monkeypatch.setattr("outselect_py.tables.parquet.BATCH_CELLS", 4_000)
     options = ["--known-outliers", "10", "--contamination", "0.01", "--explain"]
     run("score", "long.parquet", "-o", "out.parquet", *options)
     written = pd.read_parquet("out.parquet")

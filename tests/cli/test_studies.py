@@ -55,7 +55,7 @@ def test_results_among_the_tables_are_not_taken_for_one(capsys):
 )
 def test_a_slip_is_named_and_costs_no_file(words, message, capsys):
     Path("features.parquet").write_text("earlier work")
-    Path("families.csv").write_text("name,family\na.csv,one\nb.csv,one\n")
+    Path("families.csv").write_text("table,family\na.csv,one\nb.csv,one\n")
     assert main(words.split()) == 1
     assert message in capsys.readouterr().err
     assert Path("features.parquet").read_text() == "earlier work"

@@ -80,7 +80,7 @@ def test_detectors_that_ignore_the_fitted_rows_are_never_recommended(planted):
         recommend_detector(planted[0], candidates="COF")
     with pytest.raises(ValueError, match="COF cannot score more than 500 rows"):
         TableDetector("COF on standard").fit(np.random.default_rng(0).random((501, 2)))
-    with pytest.raises(ValueError, match="COF cannot score new rows"):
+    with pytest.raises(ValueError, match="COF on standard cannot score new rows"):
         TableDetector("COF on standard").fit(planted[0]).decision_function(planted[0] + 1)
 
 
@@ -148,7 +148,8 @@ def test_row_keys_match_equal_rows_only():
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("KNM on standard", "no detector 'KNM'"), ("IForest", "no scaling")]
+    ("name", "message"),
+    [("KNM on standard", "no detector 'KNM'"), ("IForest on tall", "no scaling")],
 )
 def test_unknown_names_are_refused(name, message, planted):
     with pytest.raises(ValueError, match=message):

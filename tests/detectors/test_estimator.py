@@ -90,7 +90,7 @@ def test_global_state_and_the_callers_data_are_untouched(planted, random_state):
         return pickle.dumps((np.random.get_state(), random.getstate(), warnings.filters))  # noqa: NPY002
 
     before = state()
-    clone(AutoDetector(known_outliers=[0], random_state=random_state)).fit(X)
+    clone(AutoDetector(known_outliers=planted[1], random_state=random_state)).fit(X)
     assert state() == before
 
 

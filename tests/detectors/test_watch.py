@@ -86,6 +86,17 @@ def test_rare_gaps_and_levels_of_the_history_count_toward_the_rate():
     assert (detector.decision_function(draw(5_000, 1)) > detector.threshold_).mean() < 0.02
 
 
+def test_new_customers_are_no_alarm_where_they_are_routine():
+    def draw(n, seed):
+        rng = np.random.default_rng(seed)
+        names = [f"customer {number}" for number in rng.zipf(1.3, n) + rng.integers(0, 400, n)]
+        return pd.DataFrame({"customer": names, "amount": rng.normal(50, 5, n)})
+
+    detector, later = AutoDetector(clean=True).fit(draw(1_000, 0)), draw(3_000, 1)
+    assert (~later["customer"].isin(draw(1_000, 0)["customer"])).mean() > 0.15
+    assert detector.predict(later).mean() < 0.025
+
+
 def test_a_short_history_says_how_many_rows_it_needs(planted):
     X = planted[0][6:]
     with pytest.raises(ValueError, match=r"0\.1% needs a history of at least 999 rows.*has 294"):

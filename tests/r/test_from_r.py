@@ -71,13 +71,27 @@ def test_each_python_example_runs_alone(number, request, monkeypatch):
     exec(example, {})
 
 
-def test_the_documented_reticulate_example(rscript, monkeypatch, tmp_path):
+@pytest.fixture
+def run_example(rscript, monkeypatch, tmp_path):
     is_old = rscript("cat(packageVersion('reticulate') < '1.29')", needs="reticulate") == ["TRUE"]
     if is_old and sys.version_info >= (3, 12):
         pytest.skip("this reticulate needs the imp module, which Python 3.12 removed")
-    [example] = re.findall(r"```r\n(library\(reticulate\).*?)```", PAGE, flags=re.DOTALL)
-    script = tmp_path / "example.R"
-    script.write_text(f"{example}\ncat(length(features), features[['SNR']], sep = '\\n')")
     monkeypatch.setenv("RETICULATE_PYTHON", sys.executable)
+
+    def run(page, last_line):
+        [example] = re.findall(r"```r\n(library\(reticulate\).*?)```", page, flags=re.DOTALL)
+        (script := tmp_path / "example.R").write_text(f"{example}\n{last_line}")
+        return rscript("source(commandArgs(TRUE))", script, needs="reticulate")
+
+    return run
+
+
+def test_the_documented_reticulate_example(rscript, run_example):
     expected = rscript("cat(mean(sapply(iris[1:4], function(x) mean(x) / sd(x))))")
-    assert rscript("source(commandArgs(TRUE))", script, needs="reticulate") == ["342", *expected]
+    printed = run_example(PAGE, "cat(length(features), features[['SNR']], sep = '\\n')")
+    assert printed == ["342", *expected]
+
+
+def test_a_study_from_r_trains_a_selector_and_is_exported(run_example):
+    page = (ROOT / "docs" / "research.md").read_text(encoding="utf-8")
+    assert run_example(page, "cat(length(dir(file.path(tempdir(), 'scenario'))))") == ["7"]
