@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from coniferest.aadforest import AADForest
 from coniferest.pineforest import PineForest
-from folds import fold_of, train_folds, train_guides, use_fold
+from folds import FOLDS, fold_of, train_folds, train_guides, use_fold
 from joblib import Memory, Parallel, delayed
 from matplotlib.figure import Figure
 
@@ -75,6 +75,9 @@ def ours(task, work: Path) -> dict:
     for wrong in (0.0, WRONG):
         review.answer(dict.fromkeys(review.answers))
         found["Review", wrong] = curve(task, shown_rows(review, task, wrong))
+    aim = "errors" if task.kind == "errors" else "groups"
+    review = Review(task.X, looking_for=aim, selector=work / f"{aim}-{fold_of(task.family)}.npz")
+    found["Review, aimed", 0.0] = curve(task, shown_rows(review, task, 0.0))
     return found
 
 
@@ -119,7 +122,13 @@ def main(corpus: Path, work: Path, picture: str | None) -> None:
     means = curves.groupby(level=[0, 1, 2], sort=False).mean()
     more = {"aside": last.xs(0, level=3), "distinct": distinct}
     more = {name: found.groupby(level=[0, 1, 2]).mean() for name, found in more.items()}
-    print(means.iloc[:, [9, 24, 49]].set_axis([10, 25, 50], axis=1).assign(**more).round(2))
+    print(
+        means.iloc[:, [9, 24, 49]]
+        .set_axis([10, 25, 50], axis=1)
+        .assign(**more)
+        .round(2)
+        .to_string()
+    )
     leads = (last.xs("Review", level=1) - last.xs("AADForest", level=1)).groupby(level=[0, 1])
     print("Lead over AADForest", leads.agg(["mean", "sem", "size"]).round(2), sep="\n", flush=True)
     if picture:
@@ -128,21 +137,15 @@ def main(corpus: Path, work: Path, picture: str | None) -> None:
     folds = {
         f"anomaly/{n}": fold_of(f) for n, f in listed(corpus, "anomaly")[["name", "family"]].values
     }
-    for aim in ("anything", "groups"):
-        selectors = [Selector.load(work / f"{aim}-{fold}.npz") for fold in range(3)]
-        gains = known_outlier_gains(
-            {name: selectors[fold] for name, fold in folds.items()},
-            corpus,
-            Runner(cache=work / "known"),
-            aim,
-            lambda family: work / f"guide-{fold_of(family)}.npz",
-        )
-        print(
-            f"Known outliers, {aim}, {len(gains)} families",
-            gains.mean().round(4),
-            sep="\n",
-            flush=True,
-        )
+    selectors = [Selector.load(work / f"groups-{fold}.npz") for fold in range(FOLDS)]
+    gains = known_outlier_gains(
+        {name: selectors[fold] for name, fold in folds.items()},
+        corpus,
+        Runner(cache=work / "known"),
+        "groups",
+        lambda family: work / f"guide-{fold_of(family)}.npz",
+    )
+    print(f"Known outliers, on {len(gains)} families", gains.mean().round(4), sep="\n")
 
 
 if __name__ == "__main__":

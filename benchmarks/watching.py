@@ -14,6 +14,9 @@ import numpy as np
 import pandas as pd
 from folds import fold_of, train_folds, use_fold
 from joblib import Memory, Parallel, delayed
+from pyod.models.knn import KNN
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from outselect_py import AutoDetector
 from outselect_py.detectors.candidates import as_candidate
@@ -59,6 +62,11 @@ def measure(task, work: Path, with_strays: bool) -> list[dict]:
         found["with strays"] = figures(
             tainted.decision_function(task.X[rest]), tainted.threshold_, y[rest]
         )
+    if with_strays and task.is_history is not None:
+        for label, rows in {"without": is_history, "with": is_fitted}.items():
+            peer = make_pipeline(StandardScaler(), KNN(method="mean", contamination=DEFAULT_RATE))
+            peer_scores = peer.fit(task.X[rows]).decision_function(task.X[rest])
+            found[f"5-NN, {label} strays"] = figures(peer_scores, peer[-1].threshold_, y[rest])
     about = {"name": task.name, "family": task.family, "pick": detector.name_}
     return [about | {"history": name} | values for name, values in found.items()]
 

@@ -34,6 +34,8 @@ HALF_ATTENTION, LEAST_ATTENTION = 25, 0.02  # by rank: a review is read from the
 HIDDEN = 32, 16
 EPOCHS = 12
 PENALTY = 1.5
+# Tasks with curated labels are a fifth as many as OddBench's, and get as much say on known outliers.
+CURATED, CURATED_SAY = ("anomaly/", "classification/"), 5
 # The first pass follows the model's own score a little, and the boxes a lot.
 FIRST_WEIGHTS = {0: 0.3, 25: 6.0}
 
@@ -117,13 +119,14 @@ def _reviewed(case: Case, wrong_share: float, rng: np.random.Generator) -> Itera
         odds, signs = case.rounds.weigh(answers)
         if signs is not None:
             yield _taught(case, odds, signs, answers, LEAST_ATTENTION, rng)
-        for row in case.rounds.choose(odds, signs, [*answers], ROUND_ROWS):
+        for row in case.rounds.choose(odds, signs, answers, (), ROUND_ROWS):
             answers[row] = bool(case.is_outlier[row] != (rng.random() < wrong_share))
 
 
 def _revealed(case: Case, rng: np.random.Generator) -> Iterator[Lesson]:
     """Known outliers that did not come from a review, where the whole order matters."""
     outliers, inliers = np.flatnonzero(case.is_outlier), np.flatnonzero(~case.is_outlier)
+    say = CURATED_SAY if case.name.startswith(CURATED) else 1
     for most in (2, 6, 16):
         count = min(int(rng.integers(most // 2, most + 1)), len(outliers) // 2)
         answers = dict.fromkeys(rng.choice(outliers, count, replace=False).tolist(), True)
@@ -131,7 +134,8 @@ def _revealed(case: Case, rng: np.random.Generator) -> Iterator[Lesson]:
             answers |= dict.fromkeys(rng.choice(inliers, 2 * count).tolist(), False)
         odds, signs = case.rounds.weigh(answers)
         assert signs is not None
-        yield _taught(case, odds, signs, answers, 1.0, rng)
+        lesson = _taught(case, odds, signs, answers, 1.0, rng)
+        yield lesson._replace(weight=lesson.weight * say)
 
 
 def _taught(

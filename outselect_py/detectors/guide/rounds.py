@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 
 from outselect_py.detectors.answers import Answers
@@ -22,6 +23,7 @@ CURIOSITY = 0.5
 FIRST_ODDS, FIRST_FALL = -0.5, 0.3
 LEAST_FLOOR, FLOOR_GROWTH, FAULT_ODDS = -3.5, 0.5, -1.0
 REPULSION, REPULSION_WIDTH = 4.0, 0.8
+BOLDNESS = 5  # multiplies both until a real outlier is known, as the first is the hardest to find
 
 
 class Rounds:
@@ -56,9 +58,8 @@ class Rounds:
         """The pool's log odds of being real outliers, and the guide's signs if there is one."""
         self._recruit([row for row, is_outlier in answers.items() if is_outlier])
         with serial_libraries():
-            if (
-                guide := (model := self.learned(answers)).guide
-            ) is None:  # Only the order is known.
+            model = self.learned(answers)
+            if (guide := model.guide) is None:  # Only the order is known.
                 order = np.argsort(-self.first_scores[self.pool], kind="stable")
                 return FIRST_ODDS - FIRST_FALL * np.log1p(order.argsort()), None
             signs = guide.signs(self.seen)
@@ -70,12 +71,18 @@ class Rounds:
     def propose(
         self, answers: Mapping[int, bool], skipped: Collection[int], count: int
     ) -> list[int]:
-        return self.choose(*self.weigh(answers), [*answers, *skipped], count)
+        return self.choose(*self.weigh(answers), answers, skipped, count)
 
     def choose(
-        self, odds: np.ndarray, signs: np.ndarray | None, done: list[int], count: int
+        self,
+        odds: np.ndarray,
+        signs: np.ndarray | None,
+        answers: Mapping[int, bool],
+        skipped: Collection[int],
+        count: int,
     ) -> list[int]:
-        worth = odds if signs is None else odds - CURIOSITY * signs[-1].clip(0, 1)
+        done, boldness = [*answers, *skipped], 1 if any(answers.values()) else BOLDNESS
+        worth = odds if signs is None else odds - boldness * CURIOSITY * signs[-1].clip(0, 1)
         places = np.flatnonzero(~np.isin(self.pool, self.originals[done]))
         places = places[np.argsort(-worth[places], kind="stable")[: max(SHORTLIST, count)]]
         points, worth, chosen = self.seen.points.take(places, axis=1), worth[places], []
@@ -83,16 +90,14 @@ class Rounds:
             best = int(worth.argmax())
             chosen.append(int(self.pool[places[best]]))
             nearness = np.exp(-self._gaps(points, points[:, [best]])[0] / REPULSION_WIDTH)
-            worth -= REPULSION * expit(-odds[places[best]]) ** 2 * nearness
+            worth -= boldness * REPULSION * expit(-odds[places[best]]) ** 2 * nearness
             worth[best] = -np.inf
         if len(chosen) < count:  # rows outside the pool, and then copies
             rest = np.concatenate([self.by_score, np.argsort(-self.first_scores, kind="stable")])
             is_spent = np.isin(rest, [*self.originals[done], *chosen])
             is_spent[len(self.by_score) :] = False
             rest = rest[~is_spent & ~np.isin(rest, [*done, *chosen])]
-            chosen += rest[np.sort(np.unique(rest, return_index=True)[1])][
-                : count - len(chosen)
-            ].tolist()
+            chosen += pd.unique(rest)[: count - len(chosen)].tolist()
         return chosen
 
     def _gaps(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
