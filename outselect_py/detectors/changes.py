@@ -106,7 +106,7 @@ class Comparison:
                 ("emptied", self._gaps(batch, c, 0, "is missing")),
                 ("unreadable", self._gaps(batch, c, 1, f"is no {column.coder.noun}")),
                 ("shifted", self._shift(batch, c)),
-                ("new levels", _new_levels(batch.new_levels[c])),
+                ("new levels", self._new_levels(batch, c)),
             )
             if reason
         ]
@@ -133,11 +133,29 @@ class Comparison:
     def _gaps(self, batch: Tally, c: int, kind: int, wording: str) -> str:
         count, had, n_before = batch.gaps[kind, c], self.before.gaps[kind, c], self.before.n_rows
         share, usual = count / max(batch.n_rows, 1), had / n_before
-        at_most = (had + 1 + 2 * np.sqrt(had)) / n_before
-        is_sure = _chance(count, batch.n_rows, at_most) < CHANCE / len(self.columns)
+        is_sure = self._is_beyond(count, batch.n_rows, had, n_before)
         if not (is_sure and share > usual + max(LEAST_EMPTYING, min(usual, LEAST_SHIFT))):
             return ""
         return f"{wording} in {share:.0%} of the rows, against {usual:.0%} before"
+
+    def _new_levels(self, batch: Tally, c: int) -> str:
+        counts, known = batch.new_levels[c], self.columns[c].coder
+        if not (counts and isinstance(known, Categories)):
+            return ""
+        # New levels come about as often as the fitted rows had levels of their own.
+        once = int((known.counts == 1).sum())
+        if once and not self._is_beyond(counts.total(), batch.n_rows, once, known.counts.sum()):
+            return ""
+        levels = [spell(level) for level, _ in counts.most_common(MOST_LEVELS_NAMED)]
+        rows = "at least " * (len(counts) >= MOST_LEVELS_NAMED) + counted(counts.total(), "row")
+        return (
+            f"has {'new levels' if levels[1:] else 'a new level'} in {rows}: {listing(levels, 5)}"
+        )
+
+    def _is_beyond(self, count: int, n_rows: int, had: int, n_before: int) -> bool:
+        """Whether chance would hardly give so many, at the highest rate that `had` allows."""
+        at_most = (had + 1 + 2 * np.sqrt(had)) / n_before
+        return _chance(count, n_rows, at_most) < CHANCE / len(self.columns)
 
     def _shift(self, batch: Tally, c: int) -> str:
         column, counts = self.columns[c], (batch.bins[c], self.before.bins[c])
@@ -146,6 +164,8 @@ class Comparison:
             return ""
         is_category = isinstance(column.coder, Categories)
         now, usual = ((n if is_category else n.cumsum()) / n.sum() for n in counts)
+        if isinstance(known := column.coder, Categories):  # as many rows usually have new levels
+            usual[-1] += (known.counts == 1).sum() / max(known.counts.sum(), 1)
         place = int(abs(now - usual).argmax())
         # The bound of Dvoretzky, Kiefer and Wolfowitz, over all columns.
         n_tests = len(self.columns) * (len(now) if is_category else 1)
@@ -154,9 +174,12 @@ class Comparison:
             return ""
         now, usual = now[place], usual[place]
         if isinstance(column.coder, Categories):
-            levels = [*map(spell, column.coder.levels[place : place + 1].to_pylist()), "new"]
+            is_new = place == len(column.coder.levels)
+            level = "a new level" if is_new else spell(column.coder.levels[place].as_py())
             shares = f"{now:.0%} of the rows, against {usual:.0%} before"
-            return f"has shifted: it is {levels[0]} in {shares}"
+            return (
+                "" if is_new and batch.new_levels[c] else f"has shifted: it is {level} in {shares}"
+            )
         edges, is_up = self.edges[c], now < usual
         is_just_below = place % 2 == 0
         value = edges[place + is_just_below]
@@ -182,11 +205,3 @@ def _edges(column: Column, cells: np.ndarray) -> np.ndarray:
 def _chance(count: int, n_rows: int, share: float) -> float:
     """Of at least so many."""
     return float(bdtrc(int(count) - 1, n_rows, min(share, 1))) if count else 1.0
-
-
-def _new_levels(counts: Counter[str | None]) -> str:
-    if not counts:
-        return ""
-    levels = [spell(level) for level, _ in counts.most_common(MOST_LEVELS_NAMED)]
-    rows = "at least " * (len(counts) >= MOST_LEVELS_NAMED) + counted(counts.total(), "row")
-    return f"has {'new levels' if levels[1:] else 'a new level'} in {rows}: {listing(levels, 5)}"

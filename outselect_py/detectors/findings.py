@@ -8,6 +8,7 @@ import pandas as pd
 
 from outselect_py.detectors.cells.judge import CellJudge
 from outselect_py.detectors.faults import Fault, Faults
+from outselect_py.detectors.misspellings import level_meant
 from outselect_py.detectors.model import Model
 from outselect_py.detectors.normal_rows import NormalRows
 from outselect_py.detectors.threshold import NEAR_MISS, odds_as_scores
@@ -154,8 +155,11 @@ def as_finding(table: Table, row: int, suspect: Suspect) -> Finding:
     column, value = table.encoder.columns[suspect.column], table.typed(row, suspect.column)
     expected = usual_cells(suspect.shown, suspect.column, suspect.peers, suspect.by_hour)
     if suspect.fault:
-        expected = suspect.fault.expected or expected
-        why = _FAULTS[suspect.fault.kind].format(noun=column.coder.noun, expected=expected)
+        kind, expected = suspect.fault.kind, suspect.fault.expected or expected
+        levels = column.coder.levels.to_pylist() if kind == "new level" else []  # type: ignore[union-attr]
+        if meant := level_meant(str(value), levels):
+            kind, expected = "misspelt", meant
+        why = _FAULTS[kind].format(noun=column.coder.noun, expected=expected)
     elif suspect.predicted is not None and column.kind == "number" and suspect.by_hour is None:
         expected = f"about {spell(float(f'{suspect.predicted:.4g}'))}"
         why = f"; the rest of its row suggests {expected}"

@@ -22,6 +22,12 @@ def misspellings(levels: Sequence[str], counts: np.ndarray) -> dict[int, int]:
     }
 
 
+def level_meant(cell: str, levels: Sequence[str]) -> str | None:
+    """The level that a new one is a slip for, if there is one."""
+    others = [level for level in levels if level != cell] if len(levels) <= MOST_LEVELS else []
+    return next((level for level in others if _is_slip(cell.casefold(), level.casefold())), None)
+
+
 def _is_slip(typed: str, meant: str) -> bool:
     if typed == meant:
         return len(meant) > 1

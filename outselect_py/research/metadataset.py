@@ -14,7 +14,15 @@ from outselect_py.detectors.sample import Sample
 from outselect_py.detectors.threshold import check_looking_for
 from outselect_py.features import catalogue
 from outselect_py.research.feature_tables import own_steps
-from outselect_py.research.outside import Families, Frame, as_families, as_features, as_performance
+from outselect_py.research.outside import (
+    Families,
+    Frame,
+    as_families,
+    as_features,
+    as_performance,
+    families_within,
+    keyed,
+)
 from outselect_py.research.performance import (
     LABELS,
     Measurements,
@@ -172,19 +180,22 @@ def as_metadataset(
         better, and seeds are averaged.
     features : a row per table and a column per feature. They replace a meta-dataset's own.
     families : a mapping, a function of the table's name, or the columns `table` and `family`.
+        The default is a column `family` of either table.
     metric : what the values are, if there is a column per candidate. The default is "roc_auc".
     definition : of any features with outselect's names. The default is what `feature_table`
         recorded, or else "documented".
     """
+    given = [] if features is None else [features := keyed(features)]
     if isinstance(performance, MetaDataset):
         data = performance
     else:
-        results = as_performance(performance, metric or "roc_auc")
+        given.insert(0, keyed(performance))
+        results = as_performance(given[0], metric or "roc_auc")
         names = results.index.unique("table")
         tasks = pd.DataFrame({"family": names, "kind": "native"}, names)
         tasks[["n_rows", "n_columns", "outlier_rate"]] = np.nan
         data = MetaDataset(tasks, tasks[[]], results, results.attrs.get("versions", {}), 0)
-    if families is not None:
+    if (families := families_within(*given) if families is None else families) is not None:
         data = replace(
             data, tasks=data.tasks.assign(family=as_families(families, data.tasks.index))
         )

@@ -24,7 +24,7 @@ def as_performance(given: Frame, metric: str) -> pd.DataFrame:
 
     It is given so, or with a row per table and a column per candidate, whose values are `metric`.
     """
-    frame = _keyed(given)
+    frame = keyed(given)
     if "definition" in frame.attrs:
         raise ValueError("Expected a performance table, but this is a feature table.")
     _refuse_repeats(frame, "performance table")
@@ -40,10 +40,10 @@ def as_performance(given: Frame, metric: str) -> pd.DataFrame:
 
 def as_features(given: Frame | pd.Series, tables: pd.Index) -> pd.DataFrame:
     """A row for each of `tables`, of NaN where there is none."""
-    frame = _keyed(given.to_frame(given.name or "own") if isinstance(given, pd.Series) else given)
+    frame = keyed(given.to_frame(given.name or "own") if isinstance(given, pd.Series) else given)
     if frame.index.nlevels > 1 or frame.index.has_duplicates:
         raise ValueError("Expected a feature table, with one row per table.")
-    if not frame.index.isin(tables).any():
+    if len(frame) and not frame.index.isin(tables).any():
         raise ValueError(
             f"The features and performances share 0 tables by name: the first has "
             f"{listing(frame.index, 2)}, and the second {listing(tables, 2)}."
@@ -64,6 +64,14 @@ def named_families(given: Families, tables: pd.Index | list[str]) -> dict[str, s
         given = {name: given(name) for name in tables}
     pairs = {} if given is None else pd.Series(given, dtype=object).dropna()
     return {str(name): str(family) for name, family in pairs.items()}
+
+
+def families_within(*frames: pd.DataFrame) -> pd.DataFrame | None:
+    """From a column `family` of the first `keyed` frame that has one."""
+    for frame in (frame for frame in frames if "family" in frame):
+        tables = frame.index.get_level_values(0)
+        return pd.DataFrame({"table": tables, "family": frame["family"].to_numpy()})
+    return None
 
 
 def as_families(given: Families, tables: pd.Index) -> pd.Series:
@@ -100,7 +108,7 @@ def _listed_families(cells: pd.DataFrame, origin: str) -> dict[str, str]:
     return dict(pairs.to_numpy())
 
 
-def _keyed(given: Frame) -> pd.DataFrame:
+def keyed(given: Frame) -> pd.DataFrame:
     """Indexed by the table's name, and by any candidate and seed, all as text."""
     frame = given if isinstance(given, pd.DataFrame) else _read(Path(given))
     own = (*KEYS, *_ABOUT_A_RUN)
@@ -113,6 +121,7 @@ def _keyed(given: Frame) -> pd.DataFrame:
         frame = frame.set_index(frame.columns[0])
     if "candidate" in frame:
         frame = frame.set_index([key for key in ("candidate", "seed") if key in frame], append=True)
+    frame = frame.rename_axis(["table", *frame.index.names[1:]])
     is_named = frame.index.to_frame().notna().all(axis=1).to_numpy()
     if frame[~is_named].notna().any(axis=None):
         raise ValueError("A row has values, but no name of a table or candidate. Fill it in.")
@@ -139,11 +148,16 @@ def _refuse_repeats(frame: pd.DataFrame, noun: str) -> None:
 
 
 def _numbers(frame: pd.DataFrame, noun: str) -> pd.DataFrame:
-    others = frame.select_dtypes(exclude=["number", "bool"])
-    is_word = others.notna() & others.apply(pd.to_numeric, errors="coerce").isna()
-    if words := others.columns[is_word.any()].tolist():
+    """Without the columns of remarks, which hold no number at all."""
+    others = frame.select_dtypes(exclude=["number", "bool"]).astype("string")
+    is_number = others.apply(pd.to_numeric, errors="coerce").notna()
+    is_word = others.notna() & ~is_number
+    for name in others.columns[is_word.any() & is_number.any()]:
         raise ValueError(
-            f"The {noun} has text in the columns {listing(words, 3)}. Beside the numbers it may "
-            "have only the columns table, candidate and seed."
+            f"The {noun} has {others[name][is_word[name]].iloc[0]!r} among the numbers of its "
+            f"column {name!r}. Correct or empty that cell."
         )
+    frame = frame.drop(columns=others.columns[is_word.any()])
+    if frame.empty:
+        raise ValueError(f"The {noun} holds no numbers. Check that it is the right one.")
     return frame.astype(float)

@@ -34,7 +34,7 @@ HALF_ATTENTION, LEAST_ATTENTION = 25, 0.02  # by rank: a review is read from the
 HIDDEN = 32, 16
 EPOCHS = 12
 PENALTY = 1.5
-# Tasks with curated labels are a fifth as many as OddBench's, and get as much say on known outliers.
+# Tasks with curated labels are a fifth as many as the noisy ones, and get as much say.
 CURATED, CURATED_SAY = ("anomaly/", "classification/"), 5
 # The first pass follows the model's own score a little, and the boxes a lot.
 FIRST_WEIGHTS = {0: 0.3, 25: 6.0}

@@ -95,6 +95,18 @@ def test_new_customers_are_no_alarm_where_they_are_routine():
     detector, later = AutoDetector(clean=True).fit(draw(1_000, 0)), draw(3_000, 1)
     assert (~later["customer"].isin(draw(1_000, 0)["customer"])).mean() > 0.15
     assert detector.predict(later).mean() < 0.025
+    assert detector.changes(later).empty
+
+
+def test_a_few_more_rare_levels_are_flagged_but_are_no_change_of_the_batch():
+    def draw(seed, n_rare):
+        batch = sales(1_000, seed)
+        batch.loc[: n_rare - 1, "region"] = [f"isle {seed}-{n}" for n in range(n_rare)]
+        return batch
+
+    detector = TableDetector(QUICK, clean=True).fit(draw(0, 4))
+    assert detector.predict(draw(1, 5))[:5].all() and detector.changes(draw(1, 5)).empty
+    assert "new levels" in detector.changes(draw(1, 60))["change"].tolist()
 
 
 def test_a_short_history_says_how_many_rows_it_needs(planted):
@@ -131,7 +143,8 @@ def test_p_values_need_a_clean_history(planted):
         ("total", 99_999.0, "99999"),
         ("price", "call us", "cannot be read"),
         ("price", None, "missing"),
-        ("region", "nroth", "no fitted row"),
+        ("region", "west side", "no fitted row"),
+        ("region", "North", "a slip for north"),
         ("currency", "USD", "all have EUR"),
     ],
 )

@@ -193,6 +193,15 @@ def test_files_in_any_layout_give_the_same_selector(elsewhere, tmp_path, monkeyp
     assert "90 tables in 9 families" in capsys.readouterr().out
 
 
+def test_a_column_of_families_counts_and_remarks_do_not(elsewhere):
+    results, features = elsewhere
+    data = as_metadataset(results.assign(Family=results.index.str[:2], remark="ok"), features)
+    assert data.tasks["family"].nunique() == 9
+    pd.testing.assert_frame_equal(data.performance, as_metadataset(results).performance)
+    with pytest.raises(ValueError, match="'about 3' among the numbers of its column 'poor'"):
+        as_metadataset(results.assign(poor=["about 3", *results["poor"][1:]]))
+
+
 def test_commands_take_functions_by_name(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "tables").mkdir()
