@@ -75,9 +75,6 @@ def ours(task, work: Path) -> dict:
     for wrong in (0.0, WRONG):
         review.answer(dict.fromkeys(review.answers))
         found["Review", wrong] = curve(task, shown_rows(review, task, wrong))
-    aim = "errors" if task.kind == "errors" else "groups"
-    review = Review(task.X, looking_for=aim, selector=work / f"{aim}-{fold_of(task.family)}.npz")
-    found["Review, aimed", 0.0] = curve(task, shown_rows(review, task, 0.0))
     return found
 
 

@@ -103,7 +103,8 @@ _CLEAN_ROLES = (
     ("Rarity on standard", ""),
 )
 CLEAN_TEAMS = [" + ".join(filter(None, team)) for team in product(*_CLEAN_ROLES)]
-CLEAN_MIXES = [" + ".join(team) for team in product(*_CLEAN_ROLES) if all(team)]
+# To find anything, a team fills every role, and measures nearness in the columns as they are.
+CLEAN_MIXES = [" + ".join(t) for t in product(*_CLEAN_ROLES) if all(t) and "on normal" in t[1]]
 
 
 @dataclass(frozen=True)

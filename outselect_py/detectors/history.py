@@ -10,12 +10,12 @@ import pandas as pd
 from odm import ODM
 from outselect_py.detectors.drawing import distinct, row_keys, shuffled_rows
 from outselect_py.detectors.sample import SAMPLE_ROWS, Kept, Sample, StandIns
-from outselect_py.detectors.scalings import Transform, narrowed
+from outselect_py.detectors.scalings import Transform, narrowed, principal_axes
 from outselect_py.tables import Encoder, Table
 from outselect_py.tables.categories import Categories
 from outselect_py.tables.frames import Columns
 from outselect_py.tables.parts import Parts, encode_rows, joined
-from outselect_py.threads import serial_libraries
+from outselect_py.threads import in_threads, serial_libraries
 
 FOLDS = 5
 ALARMS_TO_CALIBRATE = 20  # so many held-out rows above the threshold fix a rate to about a quarter
@@ -58,11 +58,31 @@ class Condenser:
         with serial_libraries():
             for step in self.steps:
                 points = step(points)
-        odm = ODM(None, 0.0, max_observers=size, metric="manhattan", random_state=self.seed)
-        labels = odm.fit(points).labels_
-        gaps = pd.Series(abs(points - odm.observers_[labels]).sum(axis=1))
-        central = gaps.groupby(labels).idxmin()
-        return rows[central.to_numpy()], np.bincount(labels, populations).astype(int)[central.index]
+            regions = _regions(points)
+
+        def condense(region: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            budget, own = size // len(regions), points[region]
+            odm = ODM(None, 0.0, max_observers=budget, metric="manhattan", random_state=self.seed)
+            labels = odm.fit(own).labels_
+            gaps = pd.Series(abs(own - odm.observers_[labels]).sum(axis=1))
+            central = gaps.groupby(labels).idxmin()
+            counts = np.bincount(labels, populations[region]).astype(int)
+            return rows[region[central.to_numpy()]], counts[central.index]
+
+        picked, counts = zip(*in_threads(condense, regions), strict=True)
+        return np.concatenate(picked), np.concatenate(counts)
+
+
+def _regions(points: np.ndarray) -> list[np.ndarray]:
+    """Quarters that lie apart. Each is searched alone, which is quicker, and on its own thread."""
+    regions = [np.arange(len(points))]
+    for _ in range(2):
+        axes = (
+            principal_axes(points[r[:: len(r) // 1_000 + 1]], 1)[1].sum(axis=0) for r in regions
+        )
+        orders = (r[(points[r] @ axis).argsort()] for r, axis in zip(regions, axes, strict=True))
+        regions = [np.sort(half) for order in orders for half in np.array_split(order, 2)]
+    return regions
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,6 +20,7 @@ from outselect_py.detectors.sample import Sample
 from outselect_py.detectors.scalings import Affine
 from outselect_py.detectors.threshold import Threshold
 from outselect_py.tables import Table
+from outselect_py.threads import in_threads
 
 DEFAULT_RATE = 0.01
 LEAST_SPREAD = 1e-3
@@ -82,21 +83,22 @@ class Watch(Model):
     def __init__(self, candidate: Candidate, history: History, rate: float | None) -> None:
         self.rate = _attainable(rate, history.n_held)
         table, held = history.table, history.drawn[: history.n_held]
-        trials, faults = [], []
-        for fold in history.folds():
-            sample, rows = history.sample(fold), table.bare(held[fold])
-            ensemble = Ensemble(candidate.members, sample)
-            trials.append((Precedents(ensemble, sample, history), ensemble.score(rows), rows))
+
+        def fit(fold: np.ndarray) -> tuple[Sample, Ensemble, Precedents]:
+            ensemble = Ensemble(candidate.members, sample := history.sample(fold))
+            return sample, ensemble, Precedents(ensemble, sample, history)
+
+        folds, trials, faults = history.folds(), [], []
+        *others, (sample, self.ensemble, self.precedents) = in_threads(fit, [*folds, held[:0]])
+        for fold, (_, ensemble, precedents) in zip(folds, others, strict=True):
+            rows = table.bare(held[fold])
+            trials.append((precedents, ensemble.score(rows), rows))
             rest = table.bare(np.delete(np.arange(len(table)), held[fold]))
             faults.append(Faults(rest, is_normal=True).by_kind(rows))
         self.standardise = normal_standardiser(np.hstack([raw - p.origin for p, raw, _ in trials]))
         parts = np.hstack([p.excused(raw, rows, self.standardise) for p, raw, rows in trials])
         self.background = table.bare(held)
         self.background_faults = np.hstack(faults)
-
-        sample = history.sample(held[:0])
-        self.ensemble = Ensemble(candidate.members, sample)
-        self.precedents = Precedents(self.ensemble, sample, history)
         self.faults = Faults(table, is_normal=True)
         self.normal_rows = NormalRows(sample, np.zeros(sample.n_rows))
         # Where many rows tie, a slightly different fit could carry them all over the threshold.

@@ -119,7 +119,7 @@ def _reviewed(case: Case, wrong_share: float, rng: np.random.Generator) -> Itera
         odds, signs = case.rounds.weigh(answers)
         if signs is not None:
             yield _taught(case, odds, signs, answers, LEAST_ATTENTION, rng)
-        for row in case.rounds.choose(odds, signs, answers, (), ROUND_ROWS):
+        for row in case.rounds.choose(odds, signs, [*answers], ROUND_ROWS):
             answers[row] = bool(case.is_outlier[row] != (rng.random() < wrong_share))
 
 

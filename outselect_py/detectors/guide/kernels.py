@@ -12,11 +12,22 @@ TRIES = 6
 def distances(points: np.ndarray, others: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Weighted Manhattan distances, with a line for each of `others`."""
     found = np.zeros((others.shape[1], points.shape[1]), np.float32)
+    last = len(weights) - 1
     for other, total in enumerate(found):
-        for column, weight in enumerate(weights):
-            value, line = others[column, other], points[column]
-            for row in range(len(line) * (weight > 0)):
-                total[row] += weight * abs(line[row] - value)
+        values = others[:, other]
+        for a in range(0, len(weights), 4):  # Four columns in one pass spare most of the stores.
+            b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+            wa, wb, wc, wd = (
+                weights[a],
+                weights[b] * (b > a),
+                weights[c] * (c > b),
+                weights[d] * (d > c),
+            )
+            va, vb, vc, vd = values[a], values[b], values[c], values[d]
+            pa, pb, pc, pd = points[a], points[b], points[c], points[d]
+            for row in range(len(total)):
+                pair = wa * abs(pa[row] - va) + wb * abs(pb[row] - vb)
+                total[row] += pair + (wc * abs(pc[row] - vc) + wd * abs(pd[row] - vd))
     return found
 
 

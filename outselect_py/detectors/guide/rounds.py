@@ -23,7 +23,6 @@ CURIOSITY = 0.5
 FIRST_ODDS, FIRST_FALL = -0.5, 0.3
 LEAST_FLOOR, FLOOR_GROWTH, FAULT_ODDS = -3.5, 0.5, -1.0
 REPULSION, REPULSION_WIDTH = 4.0, 0.8
-BOLDNESS = 5  # multiplies both until a real outlier is known, as the first is the hardest to find
 
 
 class Rounds:
@@ -71,18 +70,12 @@ class Rounds:
     def propose(
         self, answers: Mapping[int, bool], skipped: Collection[int], count: int
     ) -> list[int]:
-        return self.choose(*self.weigh(answers), answers, skipped, count)
+        return self.choose(*self.weigh(answers), [*answers, *skipped], count)
 
     def choose(
-        self,
-        odds: np.ndarray,
-        signs: np.ndarray | None,
-        answers: Mapping[int, bool],
-        skipped: Collection[int],
-        count: int,
+        self, odds: np.ndarray, signs: np.ndarray | None, done: list[int], count: int
     ) -> list[int]:
-        done, boldness = [*answers, *skipped], 1 if any(answers.values()) else BOLDNESS
-        worth = odds if signs is None else odds - boldness * CURIOSITY * signs[-1].clip(0, 1)
+        worth = odds if signs is None else odds - CURIOSITY * signs[-1].clip(0, 1)
         places = np.flatnonzero(~np.isin(self.pool, self.originals[done]))
         places = places[np.argsort(-worth[places], kind="stable")[: max(SHORTLIST, count)]]
         points, worth, chosen = self.seen.points.take(places, axis=1), worth[places], []
@@ -90,7 +83,7 @@ class Rounds:
             best = int(worth.argmax())
             chosen.append(int(self.pool[places[best]]))
             nearness = np.exp(-self._gaps(points, points[:, [best]])[0] / REPULSION_WIDTH)
-            worth -= boldness * REPULSION * expit(-odds[places[best]]) ** 2 * nearness
+            worth -= REPULSION * expit(-odds[places[best]]) ** 2 * nearness
             worth[best] = -np.inf
         if len(chosen) < count:  # rows outside the pool, and then copies
             rest = np.concatenate([self.by_score, np.argsort(-self.first_scores, kind="stable")])
