@@ -23,7 +23,7 @@ from outselect_py.detectors.local import METHODS, local_scores
 ELKI = ["java", "-cp", "/usr/share/java/elki.jar"]
 ELKI += ["de.lmu.ifi.dbs.elki.application.KDDCLIApplication"]
 K = 20
-TABLES = ["wilt", "pageblocks", "satellite", "optdigits", "magic-gamma", "shuttle"]
+TABLES = ["wilt", "pageblocks", "pendigits", "optdigits", "magic-gamma", "shuttle"]
 TREE = "tree.spatial.kd.SmallMemoryKDTree"
 STORE = "preprocessed.knn.MaterializeKNNPreprocessor"
 GAUSSIAN = (4 * np.pi) ** 0.1  # undoes the factor that ELKI gives this kernel's width
