@@ -42,7 +42,8 @@ class Evaluation:
 
     def only(self, tasks: pd.Index) -> "Evaluation":
         """The results on those of these tasks that were judged."""
-        picks = self.picks[self.picks.index.isin(tasks)]
+        if (picks := self.picks[self.picks.index.isin(tasks)]).empty:
+            raise ValueError("None of these tasks was judged. Give those that were measured.")
         return Evaluation(self.data, {task: self.selectors[task] for task in picks.index}, picks)
 
     def by_task(self) -> pd.DataFrame:
