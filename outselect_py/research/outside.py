@@ -121,11 +121,14 @@ def keyed(given: Frame) -> pd.DataFrame:
         frame = frame.set_index(frame.columns[0])
     if "candidate" in frame:
         frame = frame.set_index([key for key in ("candidate", "seed") if key in frame], append=True)
-    frame = frame.rename_axis(["table", *frame.index.names[1:]])
-    is_named = frame.index.to_frame().notna().all(axis=1).to_numpy()
+    if frame.index.nlevels > 3:
+        raise ValueError("The index may hold the table, the candidate and the seed, and no more.")
+    keys = frame.index.to_frame(index=False, name=[*KEYS, "seed"][: frame.index.nlevels])
+    is_named = keys.notna().all(axis=1).to_numpy()
     if frame[~is_named].notna().any(axis=None):
         raise ValueError("A row has values, but no name of a table or candidate. Fill it in.")
-    return frame[is_named].rename(index=lambda name: str(name).strip())
+    names = [pd.Index(column[is_named]).astype(str).str.strip() for _, column in keys.items()]
+    return frame[is_named].set_index(names)
 
 
 def _read(path: Path) -> pd.DataFrame:
@@ -160,4 +163,5 @@ def _numbers(frame: pd.DataFrame, noun: str) -> pd.DataFrame:
     frame = frame.drop(columns=others.columns[is_word.any()])
     if frame.empty:
         raise ValueError(f"The {noun} holds no numbers. Check that it is the right one.")
-    return frame.astype(float)
+    # R's NA is a signalling NaN, at which NumPy would warn.
+    return frame.astype(float).mask(frame.isna())
