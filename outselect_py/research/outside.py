@@ -123,7 +123,7 @@ def keyed(given: Frame) -> pd.DataFrame:
         frame = frame.set_index([key for key in ("candidate", "seed") if key in frame], append=True)
     if frame.index.nlevels > 3:
         raise ValueError("The index may hold the table, the candidate and the seed, and no more.")
-    keys = frame.index.to_frame(index=False, name=[*KEYS, "seed"][: frame.index.nlevels])
+    keys = frame.rename_axis([*KEYS, "seed"][: frame.index.nlevels]).index.to_frame(index=False)
     is_named = keys.notna().all(axis=1).to_numpy()
     if frame[~is_named].notna().any(axis=None):
         raise ValueError("A row has values, but no name of a table or candidate. Fill it in.")
