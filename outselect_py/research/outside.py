@@ -115,9 +115,10 @@ def keyed(given: Frame) -> pd.DataFrame:
     frame = frame.rename(
         columns=lambda n: low if (low := str(n).strip().lower()) in own else str(n)
     )
-    if "table" in frame:
-        frame = frame.set_index("table")
-    elif len(frame.columns) and frame.index.names == [None] and frame.iloc[:, 0].dtype.kind in "OU":
+    is_numbered = frame.index.names == [None] and frame.index.dtype.kind == "i"
+    if "table" in frame:  # A column with no name then holds the row numbers of R or pandas.
+        frame = frame.set_index("table").drop(columns=["", "Unnamed: 0"], errors="ignore")
+    elif is_numbered and frame.shape[1] and frame.iloc[:, 0].dtype.kind in "OU":
         frame = frame.set_index(frame.columns[0])
     if "candidate" in frame:
         frame = frame.set_index([key for key in ("candidate", "seed") if key in frame], append=True)

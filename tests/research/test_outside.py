@@ -181,13 +181,14 @@ def test_files_in_any_layout_give_the_same_selector(elsewhere, tmp_path, monkeyp
     results.rename_axis(None).to_csv("wide.csv")
     long = results.rename_axis(columns="Candidate").stack().rename("f1").reset_index()
     repeats = [long.assign(seed=seed, f1=long["f1"] + step) for seed, step in ((0, 1), (1, -1))]
-    pd.concat(repeats).to_csv("long.csv", index=False)
+    pd.concat(repeats).to_csv("long.csv")
     pd.DataFrame({"table": results.index, "family": results.index.str[:2]}).to_csv("families.csv")
     more = ["--features", "features.csv", "--families", "families.csv", "--metric", "f1"]
     for name in ("wide", "long"):
         assert main(["train", f"{name}.csv", *more, "-o", f"{name}.npz"]) == 0
     wide, long = (Selector.load(f"{name}.npz").rank({"zeros": 0.8}) for name in ("wide", "long"))
     pd.testing.assert_frame_equal(wide, long)
+    assert as_metadataset("long.csv").metrics == ["f1"]
     assert main(["evaluate", "long.csv", *more, "--folds", "3"]) == 0
     assert main(["analyse", "difficulty", "long.csv", *more]) == 0
     assert "90 tables in 9 families" in capsys.readouterr().out
