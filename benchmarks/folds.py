@@ -45,7 +45,10 @@ def train_guides(corpus: Path, work: Path) -> None:
 
 
 def use_fold(family: str, work: Path) -> int:
-    """From here on, this process uses the weights that did not learn from the family."""
+    """From here on, this process uses the weights that did not learn from the family.
+
+    This must stay in a module: a worker gets only copies of the globals of a script's functions.
+    """
     fold = fold_of(family)
     Model.weights = work / f"guide-{fold}.npz"
     for judge in JUDGES:
