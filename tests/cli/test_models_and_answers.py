@@ -54,7 +54,7 @@ def press(monkeypatch):
     def review(keys, *more):
         monkeypatch.setattr(sys, "stdin", io.StringIO(keys))
         assert run("review", "orders.csv", "--answers", "answers.csv", *more) == 0
-        return pd.read_csv("answers.csv", dtype={"id": str}).fillna({"answer": ""})
+        return pd.read_csv("answers.csv", dtype={"id": str, "answer": str}).fillna({"answer": ""})
 
     return review
 

@@ -141,11 +141,13 @@ def test_other_files_are_refused_by_name(planted, tmp_path):
 
 def test_files_of_format_1_give_the_scores_that_they_gave_when_written():
     """`tests/released/write_detectors.py` wrote them. Between them they hold every kind of part."""
-    expected = pd.read_csv(RELEASED / "detector-1-scores.csv", float_precision="round_trip")
+    expected = pd.read_csv(
+        RELEASED / "detector-1-scores.csv", dtype=str
+    )  # so that no float is rounded
     kinds = set()
     for name in ("survey", "watch", "groups"):
         path = RELEASED / f"detector-1-{name}.npz"
         scores = load_detector(path).decision_function(expected)
-        assert_allclose(scores, expected[name], rtol=1e-4, atol=1e-4)
+        assert_allclose(scores, expected[name].astype(float), rtol=1e-4, atol=1e-4)
         kinds |= {part["kind"] for part in json.loads(np.load(path)["manifest"].tobytes())["parts"]}
     assert kinds == set(SCHEMA)

@@ -135,7 +135,7 @@ def test_parquet_parts(rows, without_note):
             kept = part.iloc[:, :2] if number in without_note else part
             kept.to_parquet(folder / f"part-{number}.parquet")
 
-    cells = read("t.parquet", write).reindex(columns=["ticket", "note"]).fillna("")
+    cells = read("t.parquet", write).reindex(columns=["ticket", "note"]).astype(object).fillna("")
     expected = [[row[0], "" if n in without_note else row[2]] for n, row in enumerate(rows)]
     assert cells.to_numpy().tolist() == expected
 
