@@ -84,6 +84,7 @@ def run(args: argparse.Namespace) -> None:
     from outselect_py.tables import atomic_path, check_destination, check_output, write_table
 
     inputs = [*result_files(args), *args.place]
+    inputs += [file for path in inputs if path.is_dir() for file in path.iterdir()]
     if args.output:
         check_output(args.output, inputs=inputs)
     if args.plot:

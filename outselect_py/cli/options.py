@@ -43,13 +43,11 @@ def add_candidates_argument(parser: Arguments, what: str) -> None:
 
 
 def add_register_argument(parser: Arguments) -> None:
-    parser.add_argument(
+    add_function_argument(
+        parser,
         "--register",
-        metavar="MODULE:NAME",
-        action="append",
-        default=[],
-        help="make a pyod or scikit-learn detector (a class or an instance) the candidate 'NAME on "
-        "standard', such as sklearn.svm:OneClassSVM; may be repeated",
+        "make a pyod or scikit-learn detector (a class or an instance) the candidate 'NAME on "
+        "standard', such as sklearn.svm:OneClassSVM",
     )
 
 
@@ -62,7 +60,8 @@ def add_function_argument(parser: Arguments, option: str, what: str) -> None:
 def imported(paths: list[str]) -> dict[str, Any]:
     """By name."""
     # An installed command, unlike `python`, does not look for modules in the working folder.
-    sys.path.append(str(Path.cwd()))
+    if paths:
+        sys.path.append(str(Path.cwd()))
     found = {}
     for path in paths:
         try:

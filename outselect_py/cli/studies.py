@@ -79,8 +79,7 @@ def read_results(args: argparse.Namespace, clean: bool = False) -> "MetaDataset"
 
 def result_files(args: argparse.Namespace) -> list[Path]:
     given = [path for path in (args.data, args.features, args.families) if path]
-    is_part = ("about.json", "tasks.parquet", "features.parquet", "performance.parquet")
-    return given + [path / name for path in given if path.is_dir() for name in is_part]
+    return given + [file for path in given if path.is_dir() for file in path.glob("*.parquet")]
 
 
 def read_sources(args: argparse.Namespace) -> list["Source"]:

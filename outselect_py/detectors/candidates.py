@@ -157,6 +157,11 @@ def is_single(name: str) -> bool:
     return " + " not in name
 
 
+def algorithm_of(name: str) -> str:
+    """A single detector's name without its settings and scaling. It need not be one of ours."""
+    return name.partition(" on ")[0].partition("(")[0]
+
+
 def as_candidates(given: Any) -> list[Candidate]:
     """One or many, each kept once, or a mapping from the user's own names.
 

@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
 
+from outselect_py.detectors.candidates import algorithm_of
 from outselect_py.detectors.wording import shortened
 from outselect_py.report import style
 from outselect_py.research.analyses import InstanceSpace
@@ -109,5 +110,5 @@ def _leaders(space: InstanceSpace) -> list[str]:
     names = (space.study.weights @ space.good[singles]).sort_values(ascending=False).index
     if len(names) <= PANELS:
         return names.tolist()
-    is_repeat = names.str.replace(r"(\(| on ).*", "", regex=True).duplicated()
+    is_repeat = names.map(algorithm_of).duplicated()
     return [*names[~is_repeat], *names[is_repeat]][:PANELS]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from outselect_py.detectors.candidates import BASELINE, is_single
+from outselect_py.detectors.candidates import BASELINE, algorithm_of, is_single
 from outselect_py.research.forests import GoodnessForests
 from outselect_py.research.metadataset import MetaDataset
 from outselect_py.research.training import (
@@ -224,7 +224,7 @@ def _forest_picks(
 ) -> pd.Series:
     """One forest for each algorithm at its best setting, on outselect's features alone."""
     singles = usual[list(filter(is_single, usual.index))]
-    detectors = singles.groupby(singles.index.str.replace(r"(\(| on ).*", "", regex=True)).idxmax()
+    detectors = singles.groupby(algorithm_of).idxmax()
     groups = feature_groups(training.features.columns)
     names = groups.index[~groups.isin(["landmarks", "structure"])]
     forests = GoodnessForests("relative", random_state=seed)

@@ -49,9 +49,7 @@ def feature_table(
     groups = groups if groups is None or isinstance(groups, str) else list(groups)
     names = _feature_names(sources, definition, groups, scaling)
     check_coreset(coreset)
-    step = Step(
-        describe_as_r if definition == "r" else describe, (definition, coreset, groups, scaling)
-    )
+    step = Step(describe, (definition, coreset, groups, scaling))
     steps = {"features": step} | own_steps(as_functions(features), _own_with_labels)
     rows, seconds, errors, notes = {}, {}, {}, {}
     own: dict[str, dict[str, float]] = {}
@@ -88,11 +86,13 @@ def feature_table(
 
 
 def own_steps(functions: dict[str, Any], compute: Callable[..., Result]) -> dict[str, Step]:
+    if not functions:
+        return {}
     if taken := sorted(functions.keys() & {*FEATURES, *descriptors().index, *KEYS, *RESERVED}):
         raise ValueError(f"A feature table has the columns {taken}. Choose other names.")
     if others := [name for name, function in functions.items() if not callable(function)]:
         raise TypeError(f"{others} are no functions. Add columns with MetaDataset.with_features.")
-    return {OWN: Step(compute, (functions,), is_kept=False)} if functions else {}
+    return {OWN: Step(compute, (functions,), is_kept=False)}
 
 
 def _own_with_labels(subject: Subject, functions: dict[str, Any]) -> Result:
@@ -107,33 +107,20 @@ def describe(
     groups: str | list[str] | None,
     scaling: str | None,
 ) -> Result:
-    table, is_outlier = subject.loaded
-    features = compute_features(
-        table.values,
-        is_outlier,
-        definition=definition,
-        coreset=coreset,
-        groups=groups,
-        scaling=scaling,
-        random_state=subject.seed,
-    )
-    return _as_result(features, [str(note) for note in table.notes])
-
-
-def describe_as_r(
-    subject: Subject,
-    definition: str,
-    coreset: str | bool | int,
-    groups: str | list[str] | None,
-    scaling: str | None,
-) -> Result:
-    """The original chooses its own columns, so it is given the table as it was read."""
-    source = subject.source
-    given = source.read(), source.labels, definition, coreset, groups, subject.seed
-    return _as_result(meta_features(*given, scaling=scaling, ignore=source.ignore), [])
-
-
-def _as_result(features: pd.Series, notes: list[str]) -> Result:
+    source, notes = subject.source, []
+    settings: dict[str, Any] = {
+        "definition": definition,
+        "coreset": coreset,
+        "groups": groups,
+        "scaling": scaling,
+        "random_state": subject.seed,
+    }
+    if definition == "r":  # The original chooses its own columns, so it gets the table as read.
+        features = meta_features(source.read(), source.labels, ignore=source.ignore, **settings)
+    else:
+        table, is_outlier = subject.loaded
+        features = compute_features(table.values, is_outlier, **settings)
+        notes = [str(note) for note in table.notes]
     return Result(
         {"values": features.to_dict(), "seconds": features.attrs["seconds"], "notes": notes}
     )

@@ -19,12 +19,11 @@ Families: TypeAlias = Mapping[str, Any] | pd.Series | Frame | Callable[[str], An
 _ABOUT_A_RUN = ["seed", "family"]
 
 
-def as_performance(given: Frame, metric: str) -> pd.DataFrame:
+def as_performance(frame: pd.DataFrame, metric: str) -> pd.DataFrame:
     """A row per table and candidate, as the mean over any seeds, and a column per metric.
 
-    It is given so, or with a row per table and a column per candidate, whose values are `metric`.
+    The `keyed` frame is laid out so, or has a column per candidate, whose values are `metric`.
     """
-    frame = keyed(given)
     if "definition" in frame.attrs:
         raise ValueError("Expected a performance table, but this is a feature table.")
     _refuse_repeats(frame, "performance table")

@@ -40,9 +40,6 @@ class Seen(NamedTuple):
     def take(self, rows: np.ndarray) -> "Seen":
         return Seen(*(array.take(rows, axis=-1) for array in self))
 
-    def then(self, more: "Seen") -> "Seen":
-        return Seen(*(np.concatenate(pair, axis=-1) for pair in zip(self, more, strict=True)))
-
     @property
     def bins(self) -> np.ndarray:
         return ((self.points + np.float32(REACH)) * np.float32(BINS / REACH / 2)).astype(np.uint8)
