@@ -58,7 +58,7 @@ class Tree(NamedTuple):
     manhattan: bool
 
 
-class Search(NamedTuple):
+class Walk(NamedTuple):
     """Working memory of one search, and its result nearest first."""
 
     queries: np.ndarray  # (row of the block, column), in the units of the planes
@@ -267,9 +267,9 @@ def _length(rows: np.ndarray, row: int, points: np.ndarray, point: int, manhatta
 
 
 @subroutine
-def _start_block(tree: Tree, search: Search, rows: np.ndarray, row: int) -> None:
+def _start_block(tree: Tree, walk: Walk, rows: np.ndarray, row: int) -> None:
     """Prepare the search of one row or, if the boxes prune poorly, of several."""
-    queries, gaps, state = search.queries, search.gaps, search.state
+    queries, gaps, state = walk.queries, walk.gaps, walk.state
     n_nodes, size = tree.state[USED], 1
     if state[TRIALS] >= 6 and n_nodes >= 8 and 3 * state[VISITS] > state[TRIALS] * n_nodes:
         size = min(BLOCK_ROWS, len(rows) - row)
@@ -287,34 +287,34 @@ def _start_block(tree: Tree, search: Search, rows: np.ndarray, row: int) -> None
                     manhattan_to_points(gaps, 0, tree.planes, node, queries, slot)
                 else:
                     squares_to_points(gaps, 0, tree.planes, node, queries, slot)
-                search.leaf_gaps[slot, node] = gaps[0, smallest_lane(gaps, 0)]
+                walk.leaf_gaps[slot, node] = gaps[0, smallest_lane(gaps, 0)]
 
 
 @subroutine
-def _amend_block(tree: Tree, search: Search, rows: np.ndarray, row: int, point: int) -> None:
+def _amend_block(tree: Tree, walk: Walk, rows: np.ndarray, row: int, point: int) -> None:
     """Keep the bounds of the block's later rows true, after a point has moved or arrived."""
     leaf = tree.point_places[point] // LANES
     scale = tree.scale if tree.manhattan else tree.scale * tree.scale
-    for later in range(row + 1, search.state[BLOCK_STOP]):
-        slot = later - search.state[BLOCK_START]
+    for later in range(row + 1, walk.state[BLOCK_STOP]):
+        slot = later - walk.state[BLOCK_START]
         gap = _length(rows, later, tree.points, point, tree.manhattan) * scale
-        search.leaf_gaps[slot, leaf] = min(search.leaf_gaps[slot, leaf], gap)
+        walk.leaf_gaps[slot, leaf] = min(walk.leaf_gaps[slot, leaf], gap)
 
 
 @subroutine
 def _search(
-    tree: Tree, search: Search, rows: np.ndarray, row: int, weights: np.ndarray, wanted: int
+    tree: Tree, walk: Walk, rows: np.ndarray, row: int, weights: np.ndarray, wanted: int
 ) -> int:
     """Find the nearest points whose weights reach `wanted`, and return how many they are.
 
     With no weights, each point weighs 1. Rows must be searched in order, starting from 0.
     """
-    queries, leaf_gaps, state, gaps, path, found, distances = search
+    queries, leaf_gaps, state, gaps, path, found, distances = walk
     planes, manhattan, weighted = tree.planes, tree.manhattan, len(weights) > 0
     if row % _TRIAL_PERIOD == 0:
         state[BLOCK_STOP] = state[TRIALS] = state[VISITS] = 0
     if row >= state[BLOCK_STOP]:
-        _start_block(tree, search, rows, row)
+        _start_block(tree, walk, rows, row)
     slot, alone = row - state[BLOCK_START], state[BLOCK_STOP] - state[BLOCK_START] == 1
     state[TRIALS] += alone
     magnitude = 0.0
@@ -376,7 +376,7 @@ def _search(
 @kernel
 def nearest(
     tree: Tree,
-    search: Search,
+    walk: Walk,
     rows: np.ndarray,
     weights: np.ndarray,
     wanted: int,
@@ -385,14 +385,14 @@ def nearest(
 ) -> None:
     """Write each row's search result into the start of its line of `found` and `distances`."""
     for row in range(len(rows)):
-        for rank in range(_search(tree, search, rows, row, weights, wanted)):
-            found[row, rank], distances[row, rank] = search.found[rank], search.distances[rank]
+        for rank in range(_search(tree, walk, rows, row, weights, wanted)):
+            found[row, rank], distances[row, rank] = walk.found[rank], walk.distances[rank]
 
 
 @kernel
 def observe(
     tree: Tree,
-    search: Search,
+    walk: Walk,
     tallies: Tallies,
     count: int,
     rule: Rule,
@@ -409,8 +409,8 @@ def observe(
     for row in range(len(rows)):
         if count == len(observers):
             return row, count
-        _search(tree, search, rows, row, no_weights, _variable(1))
-        closest, distance = search.found[0], search.distances[0]
+        _search(tree, walk, rows, row, no_weights, _variable(1))
+        closest, distance = walk.found[0], walk.distances[0]
         distances[row] = distance
         if distance <= radii[closest]:
             population = populations[closest] = populations[closest] + 1
@@ -427,7 +427,7 @@ def observe(
                         step = (rows[row, column] - means[closest, column]) / population
                         means[closest, column] += step
                 _refresh(tree, closest)
-                _amend_block(tree, search, rows, row, closest)
+                _amend_block(tree, walk, rows, row, closest)
             radii[closest] = max(radii[closest] - rule.expansion * distance, rule.least_radius)
             labels[row] = closest
         else:
@@ -439,7 +439,7 @@ def observe(
             n_nodes = tree.state[USED]
             _insert(tree, count, closest)
             if tree.state[USED] != n_nodes:  # a split has moved points to other leaves
-                search.state[BLOCK_STOP] = 0
-            _amend_block(tree, search, rows, row, count)
+                walk.state[BLOCK_STOP] = 0
+            _amend_block(tree, walk, rows, row, count)
             count += 1
     return len(rows), count

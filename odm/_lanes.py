@@ -1,8 +1,7 @@
 """Vector instructions that handle all the entries of a tree node at once.
 
 numba's own vectoriser keeps running sums in memory, which is several times slower. LLVM lowers
-these vectors to whatever the processor offers. They are compiled into `_kernels.py`, whose
-cache does not notice an edit here: touch that file too.
+these vectors to whatever the processor offers.
 """
 
 from collections.abc import Callable

@@ -7,9 +7,10 @@ import numpy as np
 
 from odm import _kernels
 from odm._coreset import Coreset
-from odm._index import build_tree, chunks, kernel_array, new_search
+from odm._index import chunks
 from odm._kernels import Rule, Tallies
 from odm._merging import merge_round
+from odm._tree import build_tree, kernel_array, new_walk
 
 _OVERDRAFT = 0.5  # the share by which a pass may exceed its budget before it merges
 _REMEMBERED_ROWS = 1 << 14
@@ -92,7 +93,7 @@ class Stream:
         distances = np.empty(len(rows))
         n_done, self._count = _kernels.observe(
             self._tree,
-            new_search(self._tree),
+            new_walk(self._tree),
             self._tallies,
             self._count,
             rule,

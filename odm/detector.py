@@ -74,11 +74,13 @@ class ODMDetector(BaseDetector):
 
     def _score(self, X: np.ndarray, own: np.ndarray | None) -> np.ndarray:
         """`own` names the observer that holds each row, for rows that the coreset has seen."""
-        k, mean = self.n_neighbors_, self.method == "mean"
+        k = self.n_neighbors_
 
         def score(chunk: slice) -> np.ndarray:
             holders = None if own is None else own[chunk]
-            return self._index.distance_to_rows(X[chunk], k, holders, mean=mean)[0]
+            if self.method == "mean":
+                return self._index.mean_distance(X[chunk], k, holders)[0]
+            return self._index.kth_distance(X[chunk], k, holders)
 
         tasks = map(delayed(score), chunks(len(X), min(k, len(self.odm_.observers_))))
         return np.concatenate(Parallel(self.n_jobs, require="sharedmem")(tasks))

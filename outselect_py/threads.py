@@ -5,9 +5,10 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextvars import copy_context
 from functools import cache
 from threading import Lock
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 
 from numba import config
 from threadpoolctl import ThreadpoolController
@@ -31,11 +32,26 @@ def in_threads(
     function: Callable[[Item], Result], items: Sequence[Item], *, worthwhile: bool = True
 ) -> list[Result]:
     """Map in order, on as many threads as there are cores to spare."""
-    workers = min(len(items), MOST_THREADS, _allowed_threads()) if worthwhile and items[1:] else 1
+    cores = min(MOST_THREADS, _allowed_threads()) if worthwhile and items[1:] else 1
+    # One item more than cores would otherwise run alone at the end.
+    workers = len(items) if 1 < cores >= len(items) - 1 else cores
     if workers < 2:
         return [function(item) for item in items]
+    context = copy_context()  # It holds NumPy's error settings.
     with ThreadPoolExecutor(workers, initializer=_serial_openmp) as pool:
-        return list(pool.map(function, items))
+        return list(pool.map(lambda item: context.copy().run(function, item), items))
+
+
+class lazy(Generic[Result]):
+    """`functools.cached_property`, which before Python 3.12 lets one instance compute at a time."""
+
+    def __init__(self, compute: Callable[[Any], Result]) -> None:
+        self.compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Result:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        return vars(instance).setdefault(self.compute.__name__, self.compute(instance))
 
 
 def _allowed_threads() -> int:

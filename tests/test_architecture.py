@@ -17,6 +17,7 @@ LAYERS = [
     "outselect_py.detectors",
     "outselect_py.features",
     "outselect_py.tables",
+    "outselect_py.linear",
     "outselect_py.threads",
     "odm",
 ]

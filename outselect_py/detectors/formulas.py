@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
+from sklearn.metrics import euclidean_distances
 
 from outselect_py.detectors.forest import Forest
 from outselect_py.detectors.nearest import Neighbourhood
 from outselect_py.detectors.scalings import Affine
-from outselect_py.detectors.screening import squared_distances
 from outselect_py.threads import blocks
 
 
@@ -50,7 +50,7 @@ class MeanDistance:
     k: int
 
     def decision_function(self, X: np.ndarray) -> np.ndarray:
-        return self.rows.index.distance_to_rows(X, self.k)[0]
+        return self.rows.index.mean_distance(X, self.k)[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +93,7 @@ class Bumps:
     def decision_function(self, X: np.ndarray) -> np.ndarray:
         sums = np.empty(len(X))
         for rows in blocks(len(X), len(self.centres)):
-            powers = -self.sharpness * squared_distances(X[rows], self.centres)
+            powers = -self.sharpness * euclidean_distances(X[rows], self.centres, squared=True)
             sums[rows] = logsumexp(powers, axis=1, b=self.weights)
         return self.offset - (sums if self.is_logged else np.exp(sums))
 

@@ -10,7 +10,7 @@ import pandas as pd
 from odm import ODM
 from outselect_py.detectors.drawing import distinct, row_keys, shuffled_rows
 from outselect_py.detectors.sample import SAMPLE_ROWS, Kept, Sample, StandIns
-from outselect_py.detectors.scalings import Transform, narrowed, principal_axes
+from outselect_py.detectors.scalings import Transform, narrowed, sampled_axes
 from outselect_py.tables import Encoder, Table
 from outselect_py.tables.categories import Categories
 from outselect_py.tables.frames import Columns
@@ -77,9 +77,7 @@ def _regions(points: np.ndarray) -> list[np.ndarray]:
     """Quarters that lie apart. Each is searched alone, which is quicker, and on its own thread."""
     regions = [np.arange(len(points))]
     for _ in range(2):
-        axes = (
-            principal_axes(points[r[:: len(r) // 1_000 + 1]], 1)[1].sum(axis=0) for r in regions
-        )
+        axes = (sampled_axes(points[r[:: len(r) // 1_000 + 1]], 1)[1].sum(axis=0) for r in regions)
         orders = (r[(points[r] @ axis).argsort()] for r, axis in zip(regions, axes, strict=True))
         regions = [np.sort(half) for order in orders for half in np.array_split(order, 2)]
     return regions

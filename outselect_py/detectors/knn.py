@@ -1,33 +1,32 @@
-"""pyod's KNN, several times faster at scoring many rows against a small fitted sample."""
+"""pyod's KNN on our own search, which is several times faster."""
 
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from pyod.models import knn
-from scipy.spatial.distance import cdist
 
-from outselect_py.detectors.screening import squared_distances
-from outselect_py.threads import blocks
+from odm import ObserverIndex
 
 
 class KNN(knn.KNN):
-    """For p of 1 or 2, and the mean or largest distance. A partition of each block's distances is
-    quicker than one heap per row.
-    """
+    """For p of 1 or 2, and the mean or largest distance."""
 
     def fit(self, X: np.ndarray, y: None = None) -> Self:
+        self._set_n_classes(y)
         self.fitted_rows_ = np.asarray(X, dtype=float)
-        return super().fit(X, y)
+        vars(self).pop("_index", None)
+        self.decision_scores_ = self._score(self.fitted_rows_, np.arange(len(X)))
+        return self._process_decision_scores()
 
     def decision_function(self, X: np.ndarray) -> np.ndarray:
-        parts = blocks(len(X), len(self.fitted_rows_))
-        return np.concatenate([self._score(X[rows]) for rows in parts])
+        return self._score(np.asarray(X), None)
 
-    def _score(self, points: np.ndarray) -> np.ndarray:
-        if self.p == 1:
-            gaps = cdist(points, self.fitted_rows_, "cityblock")
-        else:
-            gaps = squared_distances(points, self.fitted_rows_)
-        gaps.partition(self.n_neighbors - 1, axis=1)
-        nearest = gaps[:, : self.n_neighbors] ** (1 / self.p)
-        return nearest.mean(axis=1) if self.method == "mean" else nearest[:, -1]
+    @cached_property
+    def _index(self) -> ObserverIndex:
+        return ObserverIndex(self.fitted_rows_, "manhattan" if self.p == 1 else "euclidean")
+
+    def _score(self, X: np.ndarray, own: np.ndarray | None) -> np.ndarray:
+        if self.method == "mean":
+            return self._index.mean_distance(X, self.n_neighbors, own)[0]
+        return self._index.kth_distance(X, self.n_neighbors, own)

@@ -41,13 +41,13 @@ class Nearest(BaseDetector):
         rows, codes = distinct(row_keys(X))
         self.rows_ = Neighbourhood(X[rows], "manhattan", np.bincount(codes))
         own = np.arange(len(rows))
-        found = self.rows_.index.distance_to_rows(X[rows], self.n_neighbors, own)
+        found = self.rows_.index.mean_distance(X[rows], self.n_neighbors, own)
         self.decision_scores_ = self._learn(*found)[codes]
         return self._process_decision_scores()
 
     def decision_function(self, X: np.ndarray) -> np.ndarray:
         X = np.asarray(X, dtype=float)
-        return self._score(*self.rows_.index.distance_to_rows(X, self.n_neighbors))
+        return self._score(*self.rows_.index.mean_distance(X, self.n_neighbors))
 
     def _learn(self, distances: np.ndarray, found: np.ndarray) -> np.ndarray:
         return distances

@@ -4,9 +4,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.metrics import euclidean_distances
 
+from odm import ObserverIndex
 from outselect_py.detectors.sample import Sample
-from outselect_py.detectors.screening import lowest, squared_distances
+from outselect_py.detectors.screening import lowest
 from outselect_py.detectors.wording import usual_cells
 from outselect_py.threads import blocks
 
@@ -48,11 +50,10 @@ class NormalRows:
         alone but does not fit the rest of its row.
         """
         found: list[tuple[list[int], np.ndarray]] = []
-        k = min(NEIGHBOURS, len(self.normal))
-        for rows in blocks(len(values), max(SHOWN_ROWS, NEIGHBOURS * values.shape[1])):
+        index = ObserverIndex(self.points[self.normal])
+        for rows in blocks(len(values), NEIGHBOURS * values.shape[1]):
             points = self.transform(values[rows])
-            gaps = squared_distances(points, self.points[self.normal])
-            nearest = self.normal[np.argpartition(gaps, k - 1, axis=1)[:, :k]]
+            nearest = self.normal[index.query(points, NEIGHBOURS)[1]]
             squares = ((points[:, None] - self.points[nearest]) ** 2).mean(axis=1)
             found += zip(self._leading_columns(squares, top), nearest, strict=True)
         return found
@@ -76,7 +77,7 @@ class NormalRows:
         size = int(np.ceil(least * n - np.sqrt(least * n * (1 - n / self.n_rows))))
         if size > LARGEST_GROUP * n:
             return []
-        distances = np.sqrt(squared_distances(self.points, self.points))
+        distances = euclidean_distances(self.points)
         distances = (distances + distances.T) / 2
         model = HDBSCAN(size, min_samples=NEIGHBOURS, metric="precomputed", copy=True)
         labels = model.fit_predict(distances)
@@ -119,10 +120,10 @@ class NormalRows:
         belongs = np.zeros(len(values), bool)
         rows = np.flatnonzero(belongs | (scores >= np.median(self.scores)))
         for group in self.groups:
-            for part in blocks(len(rows), max(len(group.members), values.shape[1])):
-                points = self.transform(values[rows[part]])
-                gaps = squared_distances(points, self.points[group.members]).min(axis=1)
-                belongs[rows[part]] |= gaps <= group.reach**2
+            index = ObserverIndex(self.points[group.members])
+            for part in blocks(len(rows), values.shape[1]):
+                gaps = index.kth_distance(self.transform(values[rows[part]]), 1)
+                belongs[rows[part]] |= gaps <= group.reach
         return belongs
 
 

@@ -135,7 +135,6 @@ def _knn(percent: float, fit_rows: int, *, manhattan: bool = False, core: bool =
         "n_neighbors": Share(percent / 100),
         "method": "mean" if core else "largest",
         "p": 1 if manhattan else 2,
-        "algorithm": _search_algorithm,
     }
     return Recipe(name, "distance", f"{_OWN}.knn:KNN", settings, fit_rows, core)
 
@@ -162,7 +161,7 @@ def _search_algorithm(points: np.ndarray) -> str:
     return "kd_tree" if points.shape[1] <= 4 else "brute"
 
 
-_LOCAL_KNN = {"n_neighbors": Share(0, 3), "method": "mean", "algorithm": _search_algorithm}
+_LOCAL_KNN = {"n_neighbors": Share(0, 3), "method": "mean"}
 _LOCAL_LOF = {"n_neighbors": Share(0, 20), "algorithm": _search_algorithm}
 
 RECIPES: dict[str, Recipe] = {

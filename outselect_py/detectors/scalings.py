@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from outselect_py.detectors.rank_kernels import interpolate_columns, twice_mid_ranks
+from outselect_py.linear import principal_axes
 
 Transform = Callable[[np.ndarray], np.ndarray]
 
@@ -128,7 +129,7 @@ def decorrelated(columns: Columns) -> Transform:
 
 
 def _whitening(first: Transform, sample: np.ndarray, ridge: float) -> Transform:
-    variances, axes = principal_axes(first(sample), WHITENED_AXES)
+    variances, axes = sampled_axes(first(sample), WHITENED_AXES)
     return Whitened(first, axes, 1 - np.sqrt(ridge / (variances + ridge)), ridge)
 
 
@@ -154,21 +155,16 @@ SCALINGS: dict[str, Callable[[Columns], Transform]] = {
 }
 
 
-def principal_axes(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The largest `count` variances, and their axes as rows. Axes with no variance are left out."""
+def sampled_axes(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The leading variances and principal axes, from as many rows as are quick to take."""
     centred = points[: max(1_000, 10_000_000 // points.shape[1] ** 2)] - points.mean(axis=0)
-    is_wide = centred.shape[1] > len(centred)
-    squares, vectors = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
-    kept = np.flatnonzero(squares > 1e-10 * squares[-1])[::-1][:count]
-    squares, vectors = squares[kept], vectors[:, kept]
-    if is_wide:
-        vectors = centred.T @ vectors / np.sqrt(squares)
-    return squares / len(centred), vectors.T
+    squares, axes = principal_axes(centred, count)
+    return squares / len(centred), axes
 
 
 def narrowed(points: np.ndarray, width: int) -> Transform:
     """Reduce to `width` columns: the leading principal axes, and the distance from their span."""
-    return Projection(points.mean(axis=0), principal_axes(points, width - 1)[1])
+    return Projection(points.mean(axis=0), sampled_axes(points, width - 1)[1])
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,9 @@
 
 import numpy as np
 
+from odm import ObserverIndex
+from outselect_py.linear import ridge_slopes
+
 REFERENCE_ROWS = 512
 FIRST_CORE_SHARE = 0.8
 CORE_SHARE = 0.75
@@ -9,24 +12,15 @@ SUSPECT_SHARE = 0.1
 NEIGHBOURS = 0.06  # as a share of the core
 
 
-def squared_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
-    squares = points @ (-2 * others.T)
-    squares += np.einsum("ij,ij->i", points, points)[:, None]
-    squares += np.einsum("ij,ij->i", others, others)
-    return np.maximum(squares, 0, out=squares)
-
-
 def neighbour_distance(
     points: np.ndarray, reference: np.ndarray, share: float, own: np.ndarray | None = None
 ) -> np.ndarray:
     """Mean distance to the nearest `share` of `reference`, which is `points[own]` if given."""
-    squares = squared_distances(points, reference)
-    squares[squares < 1e-10] = 0  # rounding noise must not tell equal rows apart
+    k, holders = max(1, min(max(3, round(share * len(reference))), len(reference) - 1)), None
     if own is not None and len(own) > 1:
-        squares[own, np.arange(len(own))] = np.inf
-    k = max(1, min(max(3, round(share * len(reference))), len(reference) - 1))
-    squares.partition(k - 1, axis=1)
-    return np.sqrt(squares[:, :k]).mean(axis=1)
+        holders = np.full(len(points), -1)
+        holders[own] = np.arange(len(own))
+    return ObserverIndex(reference).mean_distance(points, k, holders)[0]
 
 
 def lowest(scores: np.ndarray, share: float) -> np.ndarray:
@@ -49,12 +43,7 @@ def remoteness(points: np.ndarray, core: np.ndarray) -> np.ndarray:
 def direction_towards(points: np.ndarray, is_suspect: np.ndarray) -> np.ndarray:
     """The ridge regression that tells suspects from other rows, penalised by the mean variance."""
     centred = points - points.mean(axis=0)
-    penalty = len(points) * centred.var(axis=0).mean() or 1.0
-    if centred.shape[1] > len(centred):  # the same solution through the smaller matrix
-        gram = centred @ centred.T + penalty * np.eye(len(centred))
-        return centred.T @ np.linalg.solve(gram, is_suspect)
-    scatter = centred.T @ centred + penalty * np.eye(centred.shape[1])
-    return np.linalg.solve(scatter, centred.T @ is_suspect)
+    return ridge_slopes(centred, is_suspect, len(points) * centred.var(axis=0).mean() or 1.0)
 
 
 def in_core(points: np.ndarray) -> np.ndarray:

@@ -8,11 +8,13 @@ from copy import copy
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.utils.extmath import randomized_svd
 
+from odm import ODM
 from odm.jit import kernel
-from outselect_py.features.distance_kernels import Batch
+from odm.scan import Batch
 from outselect_py.features.neighbours import Search, nearest_neighbours
-from outselect_py.features.points import LONG, TIE, Points
+from outselect_py.features.points import LONG, TIE, Points, as_points
 from outselect_py.threads import blocks, in_threads
 
 MOST_MEMBERS = 64
@@ -24,7 +26,11 @@ NEAR_CELLS = 224
 OPENED_POINTS = 384
 """The nearest cells are opened until they have given this many points."""
 
+EXACT_SECOND_LOOK = 20_000
+"""Up to this many points, scattered queries are quicker to compare with all of them."""
 QUERIES_PER_BATCH = 1024
+MOST_COLUMNS, AXES = 128, 32
+"""The observers of a wider table are placed along this many of its principal axes."""
 
 
 class Cells(NamedTuple):
@@ -59,16 +65,18 @@ def _widest_columns(
 
 def _observe(points: Points, max_observers: int, seed: int) -> np.ndarray:
     """The observer of each point. A long table is streamed, so that it is never copied whole."""
-    from odm import ODM
-
-    model = ODM(max_observers=max_observers, random_state=seed)
+    model, take = ODM(max_observers=max_observers, random_state=seed), points.take
+    if points.shape[1] > MOST_COLUMNS:
+        sample = points.take(slice(None, None, len(points.rows) // 1_000 + 1))
+        axes = randomized_svd(sample - sample.mean(axis=0), AXES, n_iter=2, random_state=seed)[2].T
+        take = as_points(points.project(sample[0], axes)).take
     if len(points.rows) <= LONG:
-        return model.fit(points.take()).labels_
+        return model.fit(take()).labels_
     shuffled = np.random.default_rng(seed).permutation(len(points.rows))
     parts = blocks(*points.shape, least=16 * max_observers)
     for part in parts:
-        model.partial_fit(points.take(shuffled[part]))
-    return np.concatenate(in_threads(lambda part: model.predict(points.take(part)), parts))
+        model.partial_fit(take(shuffled[part]))
+    return np.concatenate(in_threads(lambda part: model.predict(take(part)), parts))
 
 
 def _grouped(labels: np.ndarray) -> np.ndarray:
@@ -147,6 +155,8 @@ class CoresetSearch(Search):
         return np.concatenate(sums) / np.diff(self.cells.starts)[:, None]
 
     def thorough(self) -> Search:
+        if len(self.cell_of) <= EXACT_SECOND_LOOK:
+            return Search()
         search = copy(self)
         search.opened = 6 * OPENED_POINTS
         return search

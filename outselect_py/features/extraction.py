@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from outselect_py.features.columns import SCALINGS
 from outselect_py.features.dataset import Dataset
 from outselect_py.features.declaration import Family, Undefined
 from outselect_py.features.definition import Definition
 from outselect_py.features.original import Original
-from outselect_py.features.registry import Feature, select_features
+from outselect_py.features.points import LONG
+from outselect_py.features.registry import GROUPS, Feature, select_features
 from outselect_py.tables import TableError, as_table, split_labels
 from outselect_py.tables.frames import Columns, column_names, find_listed_columns
-from outselect_py.threads import serial_libraries
+from outselect_py.threads import in_threads, serial_libraries
 
 AUTO_EXACT_ROWS = 5_000
 """`coreset="auto"` is exact up to this many distinct rows."""
@@ -28,6 +28,7 @@ MOST_EXACT_ROWS = 200_000
 DEFAULT_OBSERVERS = 1_000
 LEAST_OBSERVERS = 10
 
+_THREADED_CELLS = 2_500
 _WORK_ORDER = ("kde", "local_density", "residual", "dbscan", "graph")
 """The densities are let go before the graph is built, which keeps the peak of memory low."""
 
@@ -121,7 +122,8 @@ def compute_features(
             choose_method(data, definition, coreset, random_state)
         seconds = defaultdict(float, preparation=perf_counter() - started)
         found, reasons = _evaluate(features, data, definition, seconds)
-    result = pd.Series({feature.name: found[feature.name] for feature in features}, dtype=float)
+    index = [feature.name for feature in features]
+    result = pd.Series([found[name] for name in index], index, dtype=float)
     result.attrs = {
         "definition": definition.name,
         "method": "coreset" if data.coreset_sizes else "exact",
@@ -198,34 +200,42 @@ def choose_method(
 def _evaluate(
     features: list[Feature], data: Dataset, definition: Definition, seconds: dict[str, float]
 ) -> tuple[dict[str, float], dict[str, str]]:
-    """Each feature's value, and the reason for each NaN. One scaling is in memory at a time."""
-    found, reasons = {}, {}
-    for scaling in (None, *SCALINGS):
-        plan: dict[str, dict[Family, list[Feature]]] = defaultdict(lambda: defaultdict(list))
-        for feature in features:
-            if feature.scaling == scaling:
-                plan[feature.family.group][feature.family].append(feature)
-        if not plan:
-            continue
+    """Each feature's value, and the reason for each NaN.
+
+    The scalings run side by side, unless the table is so long that memory comes first.
+    """
+    found, reasons, spent = {}, {}, []
+    plans: dict[str | None, dict[str, dict[Family, list[Feature]]]] = {}
+    for feature in features:
+        groups = plans.setdefault(feature.scaling, {})
+        groups.setdefault(feature.family.group, {}).setdefault(feature.family, []).append(feature)
+
+    def evaluate(scaling: str | None) -> None:
+        plan = plans[scaling]
         source = definition.space(data, scaling, list(plan)) if scaling else data
         for group in sorted(plan, key=_WORK_ORDER.index) if scaling else plan:
             started = perf_counter()
             for family, wanted in plan[group].items():
                 values, reason = _values(family, data, source, definition)
                 for feature in wanted:
-                    found[feature.name] = values[feature.position]
-                    if np.isnan(values[feature.position]):
+                    found[feature.name] = value = values[feature.position]
+                    if value != value:
                         reasons[feature.name] = reason
             source.finish(group)
-            seconds[group] += perf_counter() - started
-    return found, reasons
+            spent.append((group, perf_counter() - started))
+
+    is_large = data.values.size > _THREADED_CELLS
+    in_threads(evaluate, list(plans), worthwhile=is_large and data.n_rows <= LONG)
+    for group, time in sorted(spent, key=lambda pair: GROUPS.index(pair[0])):
+        seconds[group] += time
+    return found, {f.name: reasons[f.name] for f in features if f.name in reasons}
 
 
 def _values(
     family: Family, data: Dataset, source: Any, definition: Definition
-) -> tuple[np.ndarray, str]:
+) -> tuple[list[float], str]:
     try:
-        values = np.asarray(definition.compute(family, data, source), dtype=float)
+        values = np.asarray(definition.compute(family, data, source), dtype=float).tolist()
     except Undefined as error:
-        return np.full(len(family.meanings), np.nan), str(error)
+        return [np.nan] * len(family.meanings), str(error)
     return values, definition.why_nan(family)

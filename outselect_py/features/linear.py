@@ -3,10 +3,8 @@
 import numpy as np
 
 from outselect_py.features.points import Points
+from outselect_py.linear import NEGLIGIBLE_VARIANCE, leading_axes, principal_axes
 from outselect_py.threads import blocks
-
-NEGLIGIBLE_VARIANCE = 1e-10
-"""A direction with less than this share of the largest variance holds only rounding noise."""
 
 
 def scatter_matrix(points: Points, origin: np.ndarray) -> np.ndarray:
@@ -25,21 +23,17 @@ def _weighted_offsets(points: Points, origin: np.ndarray, block: slice) -> np.nd
     return offsets
 
 
-def principal_axes(points: Points, mean: np.ndarray, most: int) -> np.ndarray:
+def component_axes(points: Points, mean: np.ndarray, most: int) -> np.ndarray:
     """Up to `most` leading axes as columns, without those that hold no variance."""
     n_points, n_columns = points.shape
     # Balanced categories give equal variances, between which rounding would choose the axes.
     # A slight stretch, different for each column, chooses instead.
     stretch = 1 + 1e-5 * np.sqrt(np.arange(n_columns) / n_columns)
     if n_columns <= n_points:
-        variances, axes = np.linalg.eigh(scatter_matrix(points, mean) * np.outer(stretch, stretch))
+        axes = leading_axes(scatter_matrix(points, mean) * np.outer(stretch, stretch), most)[1]
     else:
-        offsets = _weighted_offsets(points, mean, slice(None)) * stretch
-        variances, left = np.linalg.eigh(offsets @ offsets.T)
-        axes = offsets.T @ left[:, -most:]
-    kept = min(most, np.count_nonzero(variances > NEGLIGIBLE_VARIANCE * variances[-1]))
-    axes = axes[:, ::-1][:, :kept]
-    return axes * stretch[:, None] / np.linalg.norm(axes, axis=0)
+        axes = principal_axes(_weighted_offsets(points, mean, slice(None)) * stretch, most)[1]
+    return (axes * stretch).T
 
 
 def residual_axes(

@@ -1,4 +1,4 @@
-"""Nearest neighbours among weighted points, with ties kept."""
+"""Neighbourhoods of weighted points, in which rows that tie share the last places."""
 
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
@@ -6,10 +6,11 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from scipy.sparse import csr_array
 
+from odm import ObserverIndex
 from odm.jit import kernel
-from outselect_py.features.distance_kernels import Batch, find_nearest
-from outselect_py.features.points import TIE, Points, as_points
-from outselect_py.threads import in_threads
+from odm.scan import Batch, Cloud, as_cloud, one_group, scan
+from outselect_py.features.points import LONG, TIE, Points
+from outselect_py.threads import blocks, in_threads, serial_libraries
 
 Result = TypeVar("Result")
 
@@ -118,6 +119,24 @@ def _weighted_sums(
     return sums
 
 
+class Coordinates:
+    """Scaled points as the scan takes them. Those of a long table are made batch by batch."""
+
+    def __init__(self, points: Points) -> None:
+        self.points = points
+        self.whole = as_cloud(points.take()) if len(points.rows) <= LONG else None
+
+    def of(self, batch: Batch) -> tuple[Cloud, Batch]:
+        """A cloud, and the batch with its points numbered as they are there."""
+        if self.whole is not None:
+            return self.whole, batch
+        used = np.concatenate([batch.candidates, batch.queries])
+        candidates, queries = np.split(np.arange(len(used)), [len(batch.candidates)])
+        return as_cloud(self.points.take(used)), batch._replace(
+            queries=queries, candidates=candidates
+        )
+
+
 class Search:
     """Compares every query with every point, so it is exact in any number of dimensions."""
 
@@ -135,8 +154,7 @@ class Search:
         Only if `wide` may a candidate stand in for other points than itself.
         """
         candidates = np.flatnonzero(counts)
-        query_starts, starts = np.array([0, len(queries)]), np.array([0, len(candidates)])
-        return Batch(queries, query_starts, candidates, starts, counts[candidates])
+        return one_group(queries, candidates, counts[candidates])
 
     def visit(
         self,
@@ -152,16 +170,11 @@ class Search:
 
         def search(part: np.ndarray) -> Result:
             batch = self.batch(part, points.counts, wide=wide)
-            starts = np.zeros(len(part) + 1, dtype=np.int64)
-            room = len(part) * (2 * k + 16)
-            while True:
-                positions, squared = np.empty(room, dtype=np.uint32), np.empty(room)
-                if find_nearest(points, batch, k + 1, tie, starts, positions, squared):
-                    return use(
-                        Neighbourhoods(part, starts, positions, squared, batch, len(points.rows))
-                    )
-                room *= 4
+            cloud, placed = coordinates.of(batch)
+            lists = scan(cloud, cloud, placed, k + 1, tie)
+            return use(Neighbourhoods(part, *lists, batch, len(points.rows)))
 
+        coordinates = Coordinates(points)
         queries = np.arange(len(points.rows)) if queries is None else queries
         return in_threads(search, self.parts(queries))
 
@@ -203,21 +216,20 @@ def nearest_neighbours(values: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarr
 
     The search is exact. Both arrays have shape (n, k), nearest first and earlier row first.
     """
-    points = as_points(values)
-    n_rows = len(points.rows)
-    if not 1 <= k < n_rows:
-        raise ValueError(f"k must be from 1 to {n_rows - 1} for {n_rows} rows, not {k}.")
-    if not np.abs(points.table).max() < 1e150:
-        raise ValueError("Distances need finite values below 1e150. Encode and scale the table.")
-    distances, indices = np.empty((n_rows, k)), np.empty((n_rows, k), dtype=np.int64)
+    values = np.asarray(values, dtype=np.float64)
+    if not 1 <= k < len(values):
+        raise ValueError(f"k must be from 1 to {len(values) - 1} for {len(values)} rows, not {k}.")
+    if not np.abs(values).max() < 1e145:
+        raise ValueError("Distances need finite values below 1e145. Encode and scale the table.")
+    index, shape = ObserverIndex(values), (len(values), k)
+    distances, positions = np.empty(shape), np.empty(shape, dtype=np.int64)
 
-    def record(found: Neighbourhoods) -> None:
-        entries = found.starts[:-1, None] + np.arange(k + 1)
-        is_other = found.positions[entries] != found.queries[:, None]
+    def search(rows: slice) -> None:
+        lengths, found = index.query(values[rows], k + 1)
+        is_other = found != np.arange(rows.start, rows.stop)[:, None]
         is_other[is_other.all(axis=1), -1] = False  # earlier twins crowded the row itself out
-        entries = entries[is_other].reshape(-1, k)
-        distances[found.queries] = np.sqrt(found.squared[entries])
-        indices[found.queries] = found.positions[entries]
+        distances[rows], positions[rows] = (a[is_other].reshape(-1, k) for a in (lengths, found))
 
-    Search().visit(points, k, record, tie=0.0)
-    return distances, indices
+    with serial_libraries():
+        in_threads(search, blocks(len(values), max(k, QUERIES_PER_BATCH)))
+    return distances, positions

@@ -1,7 +1,6 @@
 """One table under one scaling, and the costly work that its families share."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +11,11 @@ from outselect_py.features.clustering import CORE_NEIGHBOURS, dbscan, weak_compo
 from outselect_py.features.columns import Scaling
 from outselect_py.features.dataset import Dataset
 from outselect_py.features.declaration import Undefined
-from outselect_py.features.linear import principal_axes, residual_axes
+from outselect_py.features.linear import component_axes, residual_axes
 from outselect_py.features.neighbours import Neighbourhoods, Search, weighted_sums
 from outselect_py.features.points import LONG, TIE, Points, as_points
 from outselect_py.features.summaries import Ranked, overlap
-from outselect_py.threads import blocks, in_threads
+from outselect_py.threads import blocks, in_threads, lazy
 
 GRAPH_NEIGHBOURS = 5
 CLUSTER_DIMENSIONS = 10
@@ -68,18 +67,18 @@ class Space:
     def small_cluster_limit(self) -> int:
         return max(self.data.n_neighbours(50), CORE_NEIGHBOURS)
 
-    @cached_property
+    @lazy
     def search(self) -> Search:
         return self.data.search(self.points)
 
-    @cached_property
+    @lazy
     def axes(self) -> np.ndarray:
-        return principal_axes(self.points, self.mean, MOST_PLANES + 1)
+        return component_axes(self.points, self.mean, MOST_PLANES + 1)
 
     def scores(self, n_components: int) -> np.ndarray:
         return self.points.project(self.mean, self.axes[:, :n_components])
 
-    @cached_property
+    @lazy
     def density(self) -> np.ndarray:
         """The density at each point, one column for each plane of consecutive components."""
         scores = self.scores(MOST_PLANES + 1)
@@ -97,7 +96,7 @@ class Space:
         in_threads(fill, range(density.shape[1]), worthwhile=5000 < len(scores) <= LONG)
         return density
 
-    @cached_property
+    @lazy
     def survey(self) -> Survey:
         search, k, n_points = self.search, self.n_neighbours, len(self.counts)
         density = self.density if "local_density" in self.groups else np.empty((n_points, 0))
@@ -112,17 +111,17 @@ class Space:
         search.visit(self.points, max(ranks), record)
         return Survey(np.sqrt(radii[0], out=radii[0]), radii[1:], nearby)
 
-    @cached_property
+    @lazy
     def graph(self) -> csr_array:
         """The edges from one row of each point to all the rows of another."""
         return self.search.graph(self.points, self.graph_neighbours)
 
-    @cached_property
+    @lazy
     def far(self) -> np.ndarray:
         """The group of rows that are farthest from their k-th neighbour."""
         return self.data.extremes(Ranked(self.survey.reach), self.data.n_proxies, largest=True)[0]
 
-    @cached_property
+    @lazy
     def clusters(self) -> np.ndarray:
         """DBSCAN's label for each point, in at most ten dimensions."""
         points, search = self.points, self.search
@@ -134,23 +133,23 @@ class Space:
         eps = np.average(np.sqrt(wider), weights=self.counts) * (1 + TIE)
         return dbscan(points, search, eps, core)
 
-    @cached_property
+    @lazy
     def degrees(self) -> Ranked:
         return Ranked(self.graph_neighbours + self.counts @ self.graph / self.counts)
 
-    @cached_property
+    @lazy
     def degree_proxies(self) -> np.ndarray:
         return self.data.extremes(self.degrees, self.data.n_proxies, largest=False)[0]
 
-    @cached_property
+    @lazy
     def components(self) -> np.ndarray:
         return weak_components(self.graph)
 
-    @cached_property
+    @lazy
     def density_contrast(self) -> Contrast:
         return self.contrast(lambda fits: self.density[:, fits].T, self.density.shape[1])
 
-    @cached_property
+    @lazy
     def local_density_contrast(self) -> Contrast:
         def local_density(fits: slice) -> np.ndarray:
             own, around = self.density[:, fits].T, nearby[:, fits].T
@@ -169,7 +168,7 @@ class Space:
             return chosen[: np.clip(n_rows // 10, 2, MOST_TARGETS)]
         return chosen
 
-    @cached_property
+    @lazy
     def residual_contrast(self) -> Contrast:
         data, chosen = self.data, self.regression_columns()
         points = data.points(Scaling(data.columns.mean, data.columns.sd))

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from outselect_py.linear import ridge_slopes
+
 PENALTIES = np.array([np.inf, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3])
 
 
@@ -30,8 +32,6 @@ def tuned_ridge(X: np.ndarray, Y: np.ndarray, weight: np.ndarray, folds: np.ndar
 
 
 def _path(X: np.ndarray, Y: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """The slopes under every penalty, from one decomposition."""
-    centred = X - weight @ X
-    weighted = centred.T * weight
-    variances, axes = np.linalg.eigh(weighted @ centred)
-    return axes @ (axes.T @ (weighted @ Y) / (variances + PENALTIES[:, None])[:, :, None])
+    """The slopes under every penalty."""
+    root = np.sqrt(weight)[:, None]
+    return ridge_slopes((X - weight @ X) * root, Y * root, PENALTIES)

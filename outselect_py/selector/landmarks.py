@@ -12,9 +12,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.stats import rankdata
 
-from odm import ODM
+from odm import ODM, ObserverIndex
 from outselect_py.detectors.sample import Sample
-from outselect_py.detectors.screening import squared_distances
 
 OBSERVERS = 192
 LARGE_TABLE_ROWS = 5_000
@@ -146,12 +145,10 @@ def _neighbour_scores(
     starts = populations.cumsum() - populations
     observers = np.add.reduceat(points[labels.argsort()], starts) / populations[:, None]
     spreads = np.bincount(labels, ((points - observers[labels]) ** 2).sum(axis=1)) / populations
-    squares = squared_distances(np.vstack([queries, observers]), observers) + spreads
-
     k_near, k_far = (max(2, round(share * len(points))) for share in (NEAR, FAR))
-    nearest = squares.argsort(axis=1)[:, : k_far + 1]
-    distances = np.sqrt(np.take_along_axis(squares, nearest, axis=1))
-    weights = populations[nearest]
+    index = ObserverIndex(observers, "euclidean", populations, np.sqrt(spreads))
+    distances, nearest = index.query(np.vstack([queries, observers]), k_far + 1)
+    distances[nearest < 0], weights = 0, populations[nearest] * (nearest >= 0)
     weights[: len(own)] -= nearest[: len(own)] == own[:, None]
     closer = weights.cumsum(axis=1) - weights
     near_weights, far_weights = (np.clip(k - closer, 0, weights) / k for k in (k_near, k_far))

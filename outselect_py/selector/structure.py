@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from outselect_py.detectors.sample import Sample
-from outselect_py.detectors.screening import squared_distances
+from outselect_py.features import nearest_neighbours
 
 ROWS, COLUMNS = 384, 48
 MEANINGS = {
@@ -45,9 +45,8 @@ def structure(sample: Sample) -> pd.Series:
     # Each half of the columns finds the neighbours that predict the other half.
     nearest = np.empty(cells.shape, int)
     for half in (0, 1):
-        gaps = squared_distances(ranks[:, half::2], ranks[:, half::2]).round(6)
-        np.fill_diagonal(gaps, np.inf)
-        nearest[:, 1 - half :: 2] = gaps.argmin(axis=1)[:, None]
+        known = np.column_stack([ranks[:, half::2], np.zeros(len(rows))])  # one half may be empty
+        nearest[:, 1 - half :: 2] = nearest_neighbours(known, 1)[1]
     neighbours = (ranks * np.take_along_axis(ranks, nearest, axis=0)).mean(axis=0)
     found = [
         np.log(len(table)),

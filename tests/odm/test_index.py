@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 from odm import ObserverIndex
-from odm._index import build_tree, new_search
+from odm._tree import build_tree, new_walk
 from odm._kernels import TRIALS, VISITS, nearest
 
 
@@ -46,7 +46,7 @@ def test_work_grows_slowly_with_the_observers():
     def nodes_visited(count):
         points = np.random.default_rng(0).random((count, 3))
         tree = build_tree(points, count, "euclidean")
-        search = new_search(tree)
+        search = new_walk(tree)
         results = np.empty((500, 1), np.int64), np.empty((500, 1))
         nearest(tree, search, points[:500] + 0.01, np.ones(count, np.int64), 1, *results)
         return search.state[VISITS] / search.state[TRIALS]

@@ -1,6 +1,6 @@
 """Where the original departs from the documented work under one scaling."""
 
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,7 +12,7 @@ from outselect_py.features.original.fnn import find_neighbours
 from outselect_py.features.points import as_points
 from outselect_py.features.space import CLUSTER_DIMENSIONS, Contrast, Space, Survey
 from outselect_py.features.summaries import Ranked
-from outselect_py.threads import in_threads
+from outselect_py.threads import lazy
 
 
 class OriginalSpace(Space):
@@ -21,11 +21,11 @@ class OriginalSpace(Space):
     def small_cluster_limit(self) -> int:
         return self.data.n_neighbours(50)
 
-    @cached_property
+    @lazy
     def scaled(self) -> np.ndarray:
         return self.points.take()
 
-    @cached_property
+    @lazy
     def axes(self) -> np.ndarray:
         """With the signs that LAPACK happens to give, on which the densities depend."""
         centred = self.scaled - self.scaled.mean(axis=0)
@@ -34,12 +34,12 @@ class OriginalSpace(Space):
             centred = np.linalg.qr(centred, mode="r")
         return np.linalg.svd(centred, full_matrices=False)[2][:CLUSTER_DIMENSIONS].T
 
-    @cached_property
+    @lazy
     def component_scores(self) -> np.ndarray:
         """One row for each of the first ten components."""
         return self.scores(CLUSTER_DIMENSIONS).T
 
-    @cached_property
+    @lazy
     def plane_densities(self) -> np.ndarray:
         """One row for each pair of components, NaN if its fit fails.
 
@@ -55,15 +55,15 @@ class OriginalSpace(Space):
             except np.linalg.LinAlgError:
                 return np.full(len(at), np.nan)
 
-        return np.array(in_threads(fit, range(scores.shape[1] - 1), worthwhile=len(scores) > 5000))
+        return np.array([fit(first) for first in range(scores.shape[1] - 1)])
 
-    @cached_property
+    @lazy
     def density(self) -> np.ndarray:
         has_failed = np.isnan(self.plane_densities).any(axis=1)
         self.n_failed_planes = int(has_failed.sum())
         return self.plane_densities[~has_failed].T.copy()
 
-    @cached_property
+    @lazy
     def _neighbours(self) -> tuple[np.ndarray, Survey]:
         k, wider = self.n_neighbours, self.smallest_cluster
         means = None
@@ -76,17 +76,17 @@ class OriginalSpace(Space):
             found.radii[1] = found.squared[2]
         return found.rows[:2], Survey(np.sqrt(found.squared[2]), found.radii, found.used.T)
 
-    @cached_property
+    @lazy
     def survey(self) -> Survey:
         return self._neighbours[1]
 
-    @cached_property
+    @lazy
     def graph(self) -> csr_array:
         """Each row adds one edge, from its first neighbour to its second."""
         first, second = self._neighbours[0]
         return csr_array((self.counts, (first, second)), shape=(len(first), len(first)))
 
-    @cached_property
+    @lazy
     def clusters(self) -> np.ndarray:
         """eps comes from all the columns, even when only ten components are clustered."""
         points, (core, wider) = self.points, self.survey.cluster_squared
@@ -95,24 +95,24 @@ class OriginalSpace(Space):
             core = self.search.squared_radii(points, CORE_NEIGHBOURS)[0]
         return dbscan(points, self.search, extended.mean(np.sqrt(wider)), core)
 
-    @cached_property
+    @lazy
     def degrees(self) -> Ranked:
         return Ranked(self.counts @ self.graph + self.graph @ self.counts)
 
-    @cached_property
+    @lazy
     def degree_proxies(self) -> np.ndarray:
         return self.data.extremes(self.degrees, self.data.n_proxies, largest=True)[0]
 
-    @cached_property
+    @lazy
     def regressed(self) -> np.ndarray:
         """The columns that are fitted on each other, in their order."""
         return regression.choose_columns(self.scaled, self.data.columns.is_binary)
 
-    @cached_property
+    @lazy
     def residuals(self) -> np.ndarray:
         chosen = self.regressed
         return regression.absolute_residuals(self.scaled[:, chosen], self.data.is_named_y[chosen])
 
-    @cached_property
+    @lazy
     def residual_contrast(self) -> Contrast:
         return self.contrast(self.residuals.__getitem__, len(self.residuals), largest=True)

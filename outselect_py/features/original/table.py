@@ -59,10 +59,11 @@ def as_numbers(frame: pd.DataFrame) -> tuple[np.ndarray, list[str]]:
 
     A level becomes its number, from 1. The original stops at a gap, so gaps are filled.
     """
-    frame = frame.drop(columns=list(NO_FEATURES), errors="ignore")
-    for name in frame.columns[frame.dtypes != "float64"]:
+    if left_out := [name for name in NO_FEATURES if name in frame.columns]:
+        frame = frame.drop(columns=left_out)
+    for name in [name for name, dtype in frame.dtypes.items() if dtype != np.float64]:
         codes = pd.Categorical(frame[name]).codes
-        frame[name] = np.where(codes < 0, np.nan, codes + 1.0)
+        frame = frame.assign(**{str(name): np.where(codes < 0, np.nan, codes + 1.0)})
     values, names = frame.to_numpy(dtype=float), frame.columns
     if not np.isfinite(values).all():
         ranges, n_missing, _ = survey(values)

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 from scipy.special import ndtri
 
+from outselect_py.linear import ridge_slopes
 from outselect_py.research.analyses.study import Measured, Study, as_study
 from outselect_py.research.forests import Goodness, held_out_accuracy, is_good
 from outselect_py.research.outside import Frame
@@ -203,8 +204,7 @@ def _loadings(
     root = np.sqrt(weight)[:, None]
     x, y = ((block - weight @ block) * root for block in (scores, performance))
     targets = np.hstack([_unit(y), FEATURE_PULL * _unit(x)])
-    penalty = RIDGE * x.shape[1] / n_families
-    slopes = np.linalg.solve(x.T @ x + penalty * np.eye(x.shape[1]), x.T @ targets)
+    slopes = ridge_slopes(x, targets, RIDGE * x.shape[1] / n_families)
     fitted = x @ slopes
     variances, directions = (part[..., :-3:-1] for part in np.linalg.eigh(fitted.T @ fitted))
     # An axis along which the tables do not differ at all stays at zero.
