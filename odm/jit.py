@@ -22,13 +22,15 @@ def kernel(function: Function) -> Function:
         return cast(Function, njit(nogil=True, error_model="numpy")(function))
 
 
-def subroutine(function: Function) -> Function:
+def subroutine(function: Function, *, fused: bool = False) -> Function:
     """Compile a step that only kernels call, and that creates no array.
 
     It gets no Python entry point, which saves compile time, and counts no references, which
-    would cost two atomic operations per array per call.
+    would cost two atomic operations per array per call. With `fused`, a product and a sum may be
+    rounded as one, so the last bit depends on the processor.
     """
     options: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    options["fastmath"] = {"contract"} if fused else False
     return cast(Function, njit(error_model="numpy", **options)(function))
 
 

@@ -10,6 +10,7 @@ from functools import cache
 from threading import Lock
 from typing import Any, Generic, TypeVar
 
+import numpy as np
 from numba import config
 from threadpoolctl import ThreadpoolController
 
@@ -71,6 +72,12 @@ def _controller(api: str) -> ThreadpoolController:
     return ThreadpoolController().select(user_api=api)
 
 
+@cache
+def _keep_freed_memory() -> None:
+    """glibc keeps twice the largest block yet freed, so later chunks need no fresh pages."""
+    np.empty(31 << 20, np.uint8)
+
+
 _LIBRARIES = r"(pyod|sklearn|scipy|numpy|outselect_py\.detectors)\b"
 _lock = Lock()
 _limit = ExitStack()
@@ -86,6 +93,7 @@ def serial_libraries() -> Iterator[None]:
     global _users
     with _lock:  # Both are process-wide, so the last of several callers restores them.
         if not _users:
+            _keep_freed_memory()
             _limit.enter_context(_controller("blas").limit(limits=1))
             _limit.enter_context(warnings.catch_warnings())
             warnings.filterwarnings("ignore", module=_LIBRARIES)

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from odm.jit import kernel, subroutine
-from outselect_py.threads import blocks
+from outselect_py.tables.gaps import extremes
+from outselect_py.threads import blocks, in_threads
 
 
 def row_keys(values: np.ndarray) -> np.ndarray:
@@ -43,9 +44,25 @@ def _scramble(number: Any) -> Any:
     return number ^ (number >> np.uint64(31))
 
 
+@kernel
+def places_among(ordered: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Where each key stands among the ordered ones, or -1."""
+    places, span = np.zeros(len(keys), np.int64), len(ordered)
+    while span > 1:  # One step of every search at a time, so that none waits on its own last.
+        half = span // 2
+        for i in range(len(keys)):
+            places[i] += half * (ordered[np.uint64(places[i] + half)] <= keys[i])
+        span -= half
+    for i in range(len(keys)):
+        places[i] = places[i] if ordered[np.uint64(places[i])] == keys[i] else -1
+    return places
+
+
 def distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """One row for each key, and each row's place among those."""
-    codes = pd.factorize(keys)[0] if len(keys) > 1 else np.zeros(len(keys), np.intp)
+    if np.diff(np.sort(keys)).all():  # Sorting is many times quicker than hashing.
+        return np.arange(len(keys)), np.arange(len(keys))
+    codes = pd.factorize(keys)[0]
     representative = np.empty(codes.max(initial=-1) + 1, np.intp)
     representative[codes] = np.arange(len(codes))
     return representative, codes
@@ -53,8 +70,10 @@ def distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def shuffled_rows(values: np.ndarray, seed: int, size: int) -> np.ndarray:
     """Up to `size` rows in random order: the same rows, however the table is sorted or scaled."""
-    low, high = values.min(axis=0), values.max(axis=0)
+    low, high = extremes(values)
     weights = (1 + np.random.default_rng(0).random(len(low))) / np.where(high > low, high - low, 1)
-    parts = [np.einsum("ij,j->i", values[rows] - low, weights) for rows in blocks(*values.shape)]
+    parts = in_threads(
+        lambda rows: np.einsum("ij,j->i", values[rows] - low, weights), blocks(*values.shape)
+    )
     places = np.random.default_rng(seed).choice(len(values), min(len(values), size), replace=False)
     return np.concatenate(parts).argsort()[places]

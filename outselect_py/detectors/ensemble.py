@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
+from operator import call
+from typing import Any
 
 import numpy as np
 
 from outselect_py.detectors.candidates import Member
-from outselect_py.detectors.cells.judge import CellJudge
-from outselect_py.detectors.drawing import distinct, row_keys
+from outselect_py.detectors.cells.judge import CellJudge, convene, score_rows
+from outselect_py.detectors.drawing import distinct, places_among, row_keys
 from outselect_py.detectors.freezing import freeze
 from outselect_py.detectors.sample import Sample
-from outselect_py.detectors.scalings import narrowed
+from outselect_py.detectors.scalings import Scaled, narrowed
 from outselect_py.tables import Table
 from outselect_py.tables.table import FEW_ROWS
 from outselect_py.threads import in_threads, serial_libraries
@@ -39,15 +41,15 @@ class FittedMember:
         self.fitted_keys, first = np.unique(keys, return_index=True)
         self.fitted_scores = np.asarray(self.detector.decision_scores_, dtype=float)[first]
 
-    def score(self, values: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    def score(self, scaled: Scaled, keys: np.ndarray) -> np.ndarray:
         # A fitted row keeps its fitted score. Scored anew, it would be its own nearest neighbour.
-        position = np.searchsorted(self.fitted_keys[:-1], keys)
+        position = places_among(self.fitted_keys, keys)
         scores = self.fitted_scores[position]
-        if (is_new := self.fitted_keys[position] != keys).any():
+        if (is_new := position < 0).any():
             if self.scorer is None:
                 raise ValueError(f"{self.name} cannot score new rows. Refit with them.")
-            points = values[is_new]
-            for step in self.steps:
+            points = scaled.by(self.steps[0]).compress(is_new, axis=0)
+            for step in self.steps[1:]:
                 points = step(points)
             scores[is_new] = self.scorer.decision_function(points)
         if not np.isfinite(scores := self._like_distances(scores)).all():
@@ -74,20 +76,20 @@ class Ensemble:
     def __init__(self, members: Sequence[Member], sample: Sample) -> None:
         self.is_judge = np.array([member.recipe.judges_cells for member in members])
         self.view = sample.view
-        self.judges = [fit_judge(m, sample.table) for m in members if m.recipe.judges_cells]
-        others = [member for member in members if not member.recipe.judges_cells]
+        recipes = [member.recipe for member in members if member.recipe.judges_cells]
+        self.judges: list[CellJudge] = [recipe.build(sample.table.cells, 0) for recipe in recipes]
+        fits: list[Any] = [partial(convene, self.judges, sample.table)] * bool(self.judges)
+        fits += [partial(FittedMember, m, sample) for m in members if not m.recipe.judges_cells]
         with serial_libraries():
-            for member in others:  # here, so that threads do not each work out a shared scaling
-                sample.transform(member.scaling)
-            fit, is_large = partial(FittedMember, sample=sample), sample.values.size
-            self.members = in_threads(fit, others, worthwhile=is_large > THREADED_FIT_CELLS)
+            fitted = in_threads(call, fits, worthwhile=sample.all_values.size > THREADED_FIT_CELLS)
+        self.members: list[FittedMember] = fitted[bool(self.judges) :]
 
     def score(self, table: Table) -> np.ndarray:
         """A judge's log odds, and the other members' scores as they come."""
         scores = np.empty((len(self.is_judge), len(table)))
         with serial_libraries() if len(table) > FEW_ROWS else nullcontext():
             if self.judges:
-                scores[self.is_judge] = [judge.score_table(table) for judge in self.judges]
+                scores[self.is_judge] = score_rows(self.judges, table)
             if self.members:
                 scores[~self.is_judge] = self._of_rows(self.view(table))
         return scores
@@ -100,12 +102,10 @@ class Ensemble:
 
         def score_chunk(start: int) -> None:
             rows = representative[chunk := slice(start, start + step)]
+            taken = values.take(rows, axis=0) if values.flags.c_contiguous else values[rows]
+            scaled, their_keys = Scaled(taken), keys[rows]
             for number, member in enumerate(self.members):
-                scores[number, chunk] = member.score(values[rows], keys[rows])
+                scores[number, chunk] = member.score(scaled, their_keys)
 
         in_threads(score_chunk, range(0, len(representative), step))
-        return scores[:, codes]
-
-
-def fit_judge(member: Member, table: Table) -> CellJudge:
-    return member.recipe.build(table.cells, 0).learn(table)
+        return scores if len(representative) == len(codes) else scores[:, codes]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from outselect_py.detectors.cells.judge import CellJudge
+from outselect_py.detectors.cells.judge import CellJudge, cell_odds
 from outselect_py.detectors.faults import Fault, Faults
 from outselect_py.detectors.misspellings import level_meant
 from outselect_py.detectors.model import Model
@@ -117,7 +117,7 @@ def judged_cells(judge: CellJudge, table: Table, top: int) -> Iterator[tuple[flo
     hearing, facets = judge.hearing_, judge.hearing_.facets
     for chunk in blocks(len(table), 64 * len(facets), least=16):
         rows = np.arange(chunk.start, chunk.stop)
-        odds = judge.cell_odds(table, rows)
+        odds = cell_odds([judge], table, rows)[0]
         order = np.argsort(-odds, axis=0, kind="stable")[:top]
         ranked = np.take_along_axis(odds, order, axis=0)
         is_named = (ranked >= np.minimum(ranked[0] - NEARLY_AS_LIKELY, LIKELY)) & (ranked > -np.inf)

@@ -8,6 +8,7 @@ import numpy as np
 from outselect_py.detectors.candidates import Member
 from outselect_py.detectors.scalings import Affine
 from outselect_py.detectors.threshold import FLAGGED, odds_as_scores, row_fence, wrong_then_rare
+from outselect_py.threads import BLOCK_CELLS, blocks, in_threads
 
 SHARPNESS = 0.5
 MOST_FOR_ZEROS = 4.0
@@ -18,10 +19,14 @@ def standardiser(scores: np.ndarray) -> Affine:
 
     Unlike ranks this keeps how far an outlier stands out, and unlike the MAD it survives ties.
     """
-    centre = np.median(scores, axis=1, keepdims=True)
-    spread = abs(scores - centre).mean(axis=1, keepdims=True)
-    is_noise = np.ptp(scores, axis=1, keepdims=True) <= 1e-6 * (abs(centre) + 1)
-    return Affine(centre, np.where(is_noise, np.inf, spread))
+
+    def measure(line: np.ndarray) -> tuple[float, float]:
+        centre = float(np.median(line))
+        is_noise = np.ptp(line) <= 1e-6 * (abs(centre) + 1)
+        return centre, np.inf if is_noise else abs(line - centre).mean()
+
+    found = in_threads(measure, list(scores), worthwhile=scores.size > BLOCK_CELLS)
+    return Affine(*np.reshape(found, (-1, 2)).T[..., None].copy())
 
 
 def rows_standardiser(scores: np.ndarray, is_judge: np.ndarray) -> Affine:
@@ -71,8 +76,11 @@ class Mix:
         return Mixed(total, of_rows, of_cells > FLAGGED)
 
     def _of_rows(self, scores: np.ndarray) -> np.ndarray:
-        scores = scores[~self.is_judge]
-        return soft_maximum(scores.clip(-self.limits, self.limits) if len(scores) > 1 else scores)
+        def mix(rows: slice) -> np.ndarray:
+            part = scores[:, rows][~self.is_judge]
+            return soft_maximum(part.clip(-self.limits, self.limits) if len(part) > 1 else part)
+
+        return np.concatenate(in_threads(mix, blocks(scores.shape[1], len(scores)) or [slice(0)]))
 
 
 def candidate_score(

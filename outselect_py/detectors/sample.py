@@ -1,6 +1,7 @@
 """The shuffled, bounded sample of a table that detectors are fitted on, and the work they share."""
 
 from functools import cached_property
+from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,11 +77,20 @@ class Sample:
         self.table, self.seed, self.n_rows = table, seed, len(table)
         self.view = StandIns(table)
         self.all_values = self.view(table)
-        self.rows = shuffled_rows(table.values, seed, size)
-        self.values = self.all_values[self.rows]
-        self.columns = Columns(self.all_values, self.values)
         self._transforms: dict[str, Transform] = {}
-        self._coreset = coreset
+        self._size, self._coreset, self._lock = size, coreset, Lock()
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        return shuffled_rows(self.table.values, self.seed, self._size)
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        return self.all_values[self.rows]
+
+    @cached_property
+    def columns(self) -> Columns:
+        return Columns(self.all_values, self.values)
 
     @cached_property
     def kept(self) -> Kept:
@@ -107,8 +117,9 @@ class Sample:
         return np.flatnonzero(~pd.Index(keys).duplicated())
 
     def transform(self, scaling: str) -> Transform:
-        if scaling not in self._transforms:
-            self._transforms[scaling] = SCALINGS[scaling](self.columns)
+        with self._lock:  # so that threads do not each work out a shared scaling
+            if scaling not in self._transforms:
+                self._transforms[scaling] = SCALINGS[scaling](self.columns)
         return self._transforms[scaling]
 
     def obstacle(self, recipe: Recipe) -> str | None:

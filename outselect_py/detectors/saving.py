@@ -111,7 +111,7 @@ SCHEMA: Schema = {
     "linear": (linear.Linear, "regressions"),
     "regression": (linear.Regression, "is_number warp facets levels patchy fits usual"),
     "trees": (peers.Trees, "units is_category usual splits sides members"),
-    "neighbours": (peers.Neighbours, "units is_category usual points stretch"),
+    "neighbours": (peers.Neighbours, "units is_category usual bins"),
     # Answers
     "answers": (Answers, "table is_outlier"),
     "space": (space.Space, "to_points to_measures n_columns scale rank_scores is_judge cut"),

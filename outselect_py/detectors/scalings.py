@@ -9,6 +9,7 @@ from scipy.special import ndtri
 
 from outselect_py.detectors.rank_kernels import interpolate_columns, twice_mid_ranks
 from outselect_py.linear import principal_axes
+from outselect_py.tables.gaps import extremes
 
 Transform = Callable[[np.ndarray], np.ndarray]
 
@@ -37,7 +38,7 @@ class Columns:
 
     def __init__(self, values: np.ndarray, sample: np.ndarray) -> None:
         self.sample = sample
-        self.low, high = values.min(axis=0), values.max(axis=0)
+        self.low, high = extremes(values)
         self.span = np.where(high > self.low, high - self.low, 1.0)
 
     @cached_property
@@ -68,13 +69,13 @@ class Columns:
         return Affine(mean, deviation * self.span)
 
     @cached_property
-    def normal_knots(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each column, evenly ranked standardised values, and their normal scores."""
+    def normal(self) -> "NormalScores":
+        """Its knots are each column's evenly ranked standardised values."""
         n = len(self.sample)
         positions = np.linspace(0, n - 1, min(n, NORMAL_KNOTS)).round().astype(int)
         knots = np.ascontiguousarray(self.standard(self.ordered[:, positions].T).T)
         scores = ndtri(np.arange(2 * n) / (2 * n))
-        return knots, scores[twice_mid_ranks(self.ordered, positions)]
+        return NormalScores(self.standard, knots, scores[twice_mid_ranks(self.ordered, positions)])
 
     def about_median(self, spread: np.ndarray) -> Affine:
         """Scale by a robust spread, unless ties have made it zero or minute."""
@@ -110,7 +111,7 @@ def asinh(columns: Columns) -> Transform:
 
 def normal(columns: Columns) -> Transform:
     """Each value's rank in its column, as a standard normal score."""
-    return NormalScores(columns.standard, *columns.normal_knots)
+    return columns.normal
 
 
 def blend(columns: Columns) -> Transform:
@@ -222,3 +223,20 @@ class Whitened:
 class Unchanged:
     def __call__(self, values: np.ndarray) -> np.ndarray:
         return values
+
+
+class Scaled:
+    """Some rows under any scalings, each worked out once. Callers must not change the results."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        self.values = values
+        self._done: dict[int, np.ndarray] = {}
+
+    def by(self, transform: Transform) -> np.ndarray:
+        if id(transform) not in self._done:
+            if isinstance(transform, MeanOf):
+                points = (self.by(transform.first) + self.by(transform.second)) / 2
+            else:
+                points = transform(self.values)
+            self._done[id(transform)] = points
+        return self._done[id(transform)]

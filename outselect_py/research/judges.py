@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from joblib import Memory, Parallel, delayed
 
-from outselect_py.detectors.cells.hearing import WITNESSES, Hearing, stacked
+from outselect_py.detectors.cells.hearing import WITNESSES, Hearing
 from outselect_py.detectors.cells.judge import JUDGES
+from outselect_py.detectors.cells.reference import Testimony
 from outselect_py.detectors.network import Network
 from outselect_py.research.corpus import error_sources
 from outselect_py.research.generated import generate_table
@@ -70,7 +71,7 @@ def _lesson(
     panel, facets = hearing.panels[0], hearing.facets
     values = panel.reference.rows.values
     with serial_libraries():
-        heard = [stacked([measures]) for measures in panel.swear_in(list(WITNESSES))]
+        heard = [_by_cell(said, values.shape) for said in panel.swear_in(list(WITNESSES))]
     is_wrong = np.zeros((len(facets), len(table)), bool)
     names = [table.encoder.columns[c].name for c in facets.column]
     for row, column in wrong:
@@ -88,6 +89,11 @@ def _lesson(
     is_kept = rng.random(len(cells)) < chance
     kept = {w: e[:, cells[is_kept]].T.astype("f2") for w, e in zip(WITNESSES, heard, strict=True)}
     return Lesson(family, kept, is_wrong.ravel()[cells[is_kept]], 1 / chance[is_kept])
+
+
+def _by_cell(said: Testimony, shape: tuple[int, ...]) -> np.ndarray:
+    parts = [np.broadcast_to(np.atleast_3d(part), (len(part), *shape)) for part in said.measures]
+    return np.concatenate(parts).reshape(-1, shape[0] * shape[1])
 
 
 def train_judges(lessons: Sequence[Lesson], n_jobs: int = -1) -> dict[str, Network]:

@@ -17,7 +17,7 @@ from outselect_py.selector.model import Selector
 
 # Unless the user gives a budget, a candidate may take this long, or this many times as long as the
 # quickest that is nearly as good as the best, whichever is more.
-PATIENCE_SECONDS = 3.0
+PATIENCE_SECONDS = 1.0
 PATIENCE_FACTOR = 1.25
 NEARLY_AS_GOOD = 0.035  # as a share of its gain over Isolation Forest
 TIE = 0.005

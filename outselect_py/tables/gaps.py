@@ -39,7 +39,7 @@ class Ranges:
 
 def survey(values: np.ndarray) -> tuple[Ranges, np.ndarray, np.ndarray]:
     """Each column's range, and its counts of missing and of infinite cells."""
-    low, high = _reduce(np.minimum, values), _reduce(np.maximum, values)
+    low, high = extremes(values)
     # A complete column needs its middle only for gaps in later rows, so a sample will do.
     middle = _lower_median(values[:: len(values) // _MEDIAN_SAMPLE + 1])
     n_missing, n_infinite = np.zeros((2, values.shape[1]), dtype=int)
@@ -52,6 +52,13 @@ def survey(values: np.ndarray) -> tuple[Ranges, np.ndarray, np.ndarray]:
         low[column], high[column] = finite.min(), finite.max()
         middle[column] = _lower_median(finite)
     return Ranges(low, middle, high), n_missing, n_infinite
+
+
+def extremes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the largest value of each column."""
+    if not values.flags.c_contiguous:
+        return values.min(axis=0), values.max(axis=0)
+    return _reduce(np.minimum, values), _reduce(np.maximum, values)
 
 
 def _lower_median(values: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.neural_network import MLPRegressor
 
-from outselect_py.detectors.cells import kernels
+from outselect_py.detectors.cells import kernels, peer_kernels, tree_kernels
 from outselect_py.detectors.cells.hearing import Hearing
 from outselect_py.detectors.network import Network
 from outselect_py.tables import encode
@@ -44,34 +44,69 @@ def test_peers_share_a_leaf(panel):
             node = splits[node, 1] + (int(sides[node, word]) >> bit & 1)
         return node
 
-    peers = next(trees.peers(rows)).reshape(300, -1, kernels.LEAF_PEERS)
+    peers = trees.peers(rows)[0].reshape(300, -1, tree_kernels.LEAF_PEERS)
     assert 0 not in trees.splits[0, ..., 0][trees.splits[0, ..., 1] > 0]
     for row in range(0, 300, 10):
         for tree, listed in enumerate(peers[row]):
             leaves = np.array(
                 [leaf(rows.halves[row], tree, other) for other in listed[listed >= 0]]
             )
-            assert len(leaves) >= kernels.LEAST_LEAF
+            assert len(leaves) >= tree_kernels.LEAST_LEAF
             assert (leaves == leaf(rows.halves[row], tree, row)).all()
     assert np.corrcoef(rows.values[0], rows.values[0][peers[:, 0, 0]])[0, 1] > 0.5
 
 
-def test_nearest_peers_disregard_the_judged_column():
-    points = np.random.default_rng(0).random((4, 60), "f4")
-    found = kernels.nearest_peers(points, points, np.full(4, 0.4, "f4"), np.arange(60), 59, 3)
-    for facet in range(4):
-        others = np.delete(points, facet, axis=0)
-        gaps = abs(others[:, :, None] - others[:, None]).sum(axis=0) + 9 * np.eye(60)
-        assert_array_equal(found[facet], gaps.argsort(axis=1)[:, :3])
+@pytest.mark.parametrize(("n_facets", "n_rows"), [(4, 60), (11, 700), (2, 4)])
+def test_nearest_peers_disregard_the_judged_column(n_facets, n_rows):
+    bins = np.random.default_rng(0).integers(150, size=(n_facets, n_rows), dtype="u1")
+    is_category = np.arange(n_facets) % 5 == 1
+    bins[is_category] %= 3
+    found = peer_kernels.nearest_peers(bins, bins, is_category, np.arange(n_rows), n_rows)
+    parts = abs(bins[:, :, None].astype(int) - bins[:, None])
+    parts = np.minimum(parts * np.where(is_category, 64, 1)[:, None, None], 64)
+    for facet, part in enumerate(parts):
+        gaps = parts.sum(axis=0) - part + part // 2 / 100 + 1e6 * np.eye(n_rows)
+        expected = gaps.argsort(axis=1, kind="stable")[:, : min(6, n_rows - 1)]
+        assert_array_equal(found[facet, :, : n_rows - 1], expected)
+        assert (found[facet, :, n_rows - 1 :] == -1).all()
 
 
 def test_a_row_is_compared_with_its_peers_but_not_itself():
-    reference, found = np.array([1, 2, np.nan, 6, 3], "f4"), np.empty((9, 1), "f4")
-    peers = np.array([[0, 1, 2, 3, 4, -1]], "i2")
-    kernels.compare_with_peers(reference[4:], reference, peers, np.array([4]), False, found)
+    reference, peers = (
+        np.array([[1, 2, np.nan, 6, 3]], "f4"),
+        np.array([[[0, 1, 2, 3, 4, -1]]], "i2"),
+    )
+    found = peer_kernels.compare_with_peers(
+        reference[:, 4:].copy(), reference, peers, np.array([4]), np.array([False])
+    )
     gaps = np.array([2, 1, 3])
     close, near = (np.mean(1 / (1 + width * gaps**2)) for width in (400, 16))
-    assert_allclose(found[:, 0], [0, 0, 3, close, near, 1 / 3, 2, 1, 0], atol=1e-6)
+    assert_allclose(found[0, :, 0], [0, 0, 3, close, near, 1 / 3, 2, 1, 0], atol=1e-6)
+
+
+def test_many_rows_are_compared_with_long_lists_of_peers():
+    rng = np.random.default_rng(0)
+    reference = rng.choice([0, 1, 2.5, np.nan], (2, 300)).astype("f4")
+    peers, units = rng.integers(-1, 300, (2, 300, 21), "i2"), np.nan_to_num(reference)
+    found = peer_kernels.compare_with_peers(
+        units, reference, peers, np.arange(300), np.eye(2)[1] > 0
+    )
+    for facet, row in np.ndindex(2, 300):
+        values = reference[facet, [p for p in peers[facet, row] if p not in (-1, row)]]
+        values, unit = values[~np.isnan(values)], units[facet, row]
+        shares = (values == unit).mean(), (values == np.roll(values, 1)).mean(), len(values)
+        sizes = abs(values - values.mean()).mean(), abs(values - unit).min(), unit - values.mean()
+        assert_allclose(found[facet, :3, row], shares, atol=1e-6)
+        assert_allclose(found[facet, 6:, row], np.multiply(sizes, facet == 0), atol=1e-6)
+
+
+def test_logarithms_and_damping_equal_numpys():
+    values = np.geomspace(1e-9, 1e11, 5_000, dtype="f4")
+    kernels.take_logs(logs := values.copy())
+    assert_allclose(logs, np.log(values, dtype=float), rtol=4e-7, atol=1e-8)
+    signed = np.concatenate([-values, [0, np.nan], values], dtype=float)[None]
+    plain = np.array([np.nan]), np.zeros(1), np.ones(1), np.array([False])
+    assert_allclose(kernels.warped(signed, *plain, 4.0), 4 * np.arcsinh(signed / 4), rtol=1e-6)
 
 
 def test_linear_residuals_equal_least_squares_on_the_other_half(panel):
@@ -91,3 +126,8 @@ def test_the_network_equals_scikit_learns():
     layers = zip(model.coefs_, model.intercepts_, strict=True)
     network = Network(*(np.column_stack([w.T, b]).copy("C") for w, b in layers))
     assert_allclose(network.log_odds(X.T.copy()), model.predict(X), atol=1e-5)
+    # The third and fourth measures are the same for all the rows of each of 7 facets.
+    X[:, 2:4] = X[::100, 2:4].repeat(100, axis=0)
+    cells = X.T.reshape(7, 7, 100)
+    found = network.of_cells([cells[:2], cells[2:4, :, 0], cells[4:]])
+    assert_allclose(found.ravel(), model.predict(X), atol=1e-5)

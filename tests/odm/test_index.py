@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 from odm import ObserverIndex
-from odm._tree import build_tree, new_walk
 from odm._kernels import TRIALS, VISITS, nearest
+from odm._tree import build_tree, new_walk
 
 
 @pytest.mark.parametrize(("metric", "name"), [("euclidean",) * 2, ("manhattan", "cityblock")])

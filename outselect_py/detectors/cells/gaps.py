@@ -50,7 +50,7 @@ class Gaps:
         return self.evidence(rows)
 
     def evidence(self, rows: Rows) -> Testimony:
-        found = np.ones((measures.GAP_MEASURES + len(self.about), *rows.values.shape), np.float32)
+        found = np.ones((measures.GAP_MEASURES, *rows.values.shape), np.float32)
         cells = rows.values, rows.units, rows.below, rows.through, rows.own
         column = self.units.values, self.units.counts[:, 0], self.is_category
         oddness, past = measures.of_gaps(
@@ -64,9 +64,8 @@ class Gaps:
         )
         measures.largest_other(oddness, 0.1, found[24])
         for logged in (found[:18], found[22:25]):
-            np.log(logged, out=logged)
-        found[measures.GAP_MEASURES :] = self.about
-        return Testimony(found, past)
+            kernels.take_logs(logged)
+        return Testimony([found, self.about[..., 0]], past)
 
 
 def _fence(offsets: np.ndarray, stretch: np.ndarray) -> np.ndarray:

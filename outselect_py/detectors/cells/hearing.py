@@ -8,9 +8,10 @@ import numpy as np
 from outselect_py.detectors.cells.facets import Facets
 from outselect_py.detectors.cells.gaps import Gaps
 from outselect_py.detectors.cells.linear import Linear
+from outselect_py.detectors.cells.peer_kernels import MOST_FACETS
 from outselect_py.detectors.cells.peers import Neighbours, Trees
 from outselect_py.detectors.cells.reference import Reference, Rows, Testimony
-from outselect_py.detectors.drawing import row_keys, scrambled, shuffled_rows
+from outselect_py.detectors.drawing import places_among, row_keys, scrambled, shuffled_rows
 from outselect_py.tables import Table
 from outselect_py.threads import in_threads
 
@@ -20,10 +21,9 @@ WITNESSES: dict[str, type] = {
     "trees": Trees,
     "neighbours": Neighbours,
 }
-REFERENCE_ROWS = 3_072
+REFERENCE_ROWS = 3_072  # `ROW_BITS` must hold each
 REFERENCE_CELLS = 500_000
 FEWEST_REFERENCE_ROWS = 1_000
-PANEL_FACETS = 256
 THREADED_CELLS = 3_000
 
 
@@ -57,25 +57,22 @@ class Hearing:
         self.facets = Facets(self.shown)
         values, keys = self.facets(self.shown), row_keys(self.shown.cells)
         self.keys, self.first = np.unique(keys, return_index=True)
-        ends = np.linspace(0, len(values), -(-len(values) // PANEL_FACETS) + 1).astype(int)
+        ends = np.linspace(0, len(values), -(-len(values) // MOST_FACETS) + 1).astype(int)
         self.panels = [
             Panel(Reference(values[part], self.facets, part, *self.identify(keys)), part)
             for part in map(slice, ends[:-1], ends[1:])
         ]
 
+    def places(self, keys: np.ndarray) -> np.ndarray:
+        """Among the reference rows, or -1."""
+        return np.append(self.first, -1)[places_among(self.keys, keys)]
+
     def identify(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The `own` and `halves` of the rows with these keys."""
-        places = np.searchsorted(self.keys[:-1], keys)
-        own = np.where(self.keys[places] == keys, self.first[places], -1)
-        return own, np.where(own >= 0, own % 2, (scrambled(keys) >> 63).astype(int))
+        own = self.places(keys)
+        return own, np.where(own >= 0, own & 1, (scrambled(keys) >> 63).astype(int))
 
     def prepare(self, table: Table, rows: np.ndarray) -> Iterator[tuple[Panel, Rows]]:
         values, identity = self.facets(table, rows), self.identify(row_keys(table.cells[rows]))
         for panel in self.panels:
             yield panel, panel.reference.prepare(values[panel.part], *identity)
-
-
-def stacked(evidence: Sequence[Testimony]) -> np.ndarray:
-    """The witnesses' evidence as (measures, cells)."""
-    stack = np.concatenate([testimony.measures for testimony in evidence])
-    return stack.reshape(len(stack), -1)

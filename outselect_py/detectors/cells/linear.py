@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from outselect_py.detectors.cells import measures
+from outselect_py.detectors.cells import kernels, measures
 from outselect_py.detectors.cells.facets import Warp
 from outselect_py.detectors.cells.reference import (
     Reference,
@@ -103,7 +103,7 @@ class Regression:
             *self.residuals(rows), rows.units, self.usual, self.is_number, found
         )
         measures.largest_other(oddness, 0.5, found[6])
-        np.log(found[:7], out=found[:7])
+        kernels.take_logs(found[:7])
 
 
 class Linear:
@@ -115,7 +115,7 @@ class Linear:
         shape = len(self.regressions), measures.RESIDUAL_MEASURES, *rows.values.shape
         for fit, part in zip(self.regressions, found := np.ones(shape, np.float32), strict=True):
             fit.measure(rows, part)
-        return Testimony(found.reshape(shape[0] * shape[1], *shape[2:]))
+        return Testimony([found.reshape(shape[0] * shape[1], *shape[2:])])
 
     def expected(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         """Each number as the closer fit predicts it, and its residual in usual residuals."""

@@ -1,7 +1,7 @@
 """The loops that turn each witness's findings into measures for a network.
 
-Each fills an array of (measures, facets, rows). It leaves the logarithms to NumPy, which takes
-many at once, and only adds a floor under them. A cell with nothing to judge keeps its ones.
+Each fills an array of (measures, facets, rows). It leaves the logarithms to `take_logs`, which
+takes many at once, and adds their floors. A cell with nothing to judge keeps its ones.
 """
 
 import math
@@ -10,7 +10,7 @@ import numpy as np
 
 from odm.jit import kernel, subroutine
 
-GAP_MEASURES, PEER_MEASURES, RESIDUAL_MEASURES = 25, 25, 8
+GAP_MEASURES, PEER_MEASURES, RESIDUAL_MEASURES = 25, 15, 8
 MOST_COPIES = 2
 DEVIATIONS, FEWEST_PEERS = 5.0, 5
 
@@ -121,7 +121,7 @@ def of_peers(
                 found[6 + m, f, i] = size + 3e-3
             oddness[f, i] = abs(residual) / (spread + 0.02) / (usual[3, f] + 0.5)
             surprise[f, i] = (1 - same) * agreed * usual[6, f]
-            found[21, f, i], found[24, f, i] = oddness[f, i] + 0.3, residual * unit > 0
+            found[11, f, i], found[14, f, i] = oddness[f, i] + 0.3, residual * unit > 0
             if is_bell and count >= FEWEST_PEERS:
                 excess[f, i] = abs(residual) / max(high / 1.645, 0.8 * spread) / DEVIATIONS
     return oddness, surprise, excess

@@ -1,11 +1,9 @@
 """Each cell against the same column of similar rows, found by trees or by distance."""
 
-from collections.abc import Iterator
-from itertools import product
-
 import numpy as np
 
 from outselect_py.detectors.cells import kernels, measures
+from outselect_py.detectors.cells.peer_kernels import compare_with_peers, nearest_peers
 from outselect_py.detectors.cells.reference import (
     MISSING_BIN,
     Reference,
@@ -13,13 +11,20 @@ from outselect_py.detectors.cells.reference import (
     Testimony,
     usual_sizes,
 )
+from outselect_py.detectors.cells.tree_kernels import (
+    LEAF_PEERS,
+    LEAST_LEAF,
+    LEVEL_WORDS,
+    grow_forest,
+    leaf_peers,
+)
 from outselect_py.threads import in_threads
 
 TREES_PER_HALF = 5
 MOST_TRIES = 8
-THREADED_ROWS = 500
+THREADED_ROWS = 200
 MOST_PREDICTORS = 16
-SHORTLIST, NEIGHBOURS = 24, 6
+SHORTLIST = 24
 
 
 class Peers:
@@ -41,9 +46,13 @@ class Peers:
     def _learn(self, reference: Reference) -> None:
         raise NotImplementedError
 
-    def _compare(self, rows: Rows) -> np.ndarray:
-        """(facets, measures, rows), from `compare_with_peers`."""
+    def peers(self, rows: Rows) -> np.ndarray:
+        """By facet and row, its peers as places among the reference rows. -1 pads a list."""
         raise NotImplementedError
+
+    def _compare(self, rows: Rows) -> np.ndarray:
+        peers = self.peers(rows)
+        return compare_with_peers(rows.units, self.units, peers, rows.own, self.is_category)
 
     def evidence(self, rows: Rows) -> Testimony:
         return self._evidence(rows, self._compare(rows))
@@ -51,12 +60,10 @@ class Peers:
     def _evidence(self, rows: Rows, compared: np.ndarray) -> Testimony:
         found = np.ones((measures.PEER_MEASURES, *rows.units.shape), np.float32)
         oddness, surprise, excess = measures.of_peers(compared, rows.units, self.usual, found)
-        measures.largest_other(oddness, 0.3, found[22])
-        measures.largest_other(surprise, 0.05, found[23])
-        for logged in (found[:11], found[21:24]):
-            np.log(logged, out=logged)
-        found[11:21] = np.log(self.usual + np.float32(3e-3))[..., None]
-        return Testimony(found, excess)
+        measures.largest_other(oddness, 0.3, found[12])
+        measures.largest_other(surprise, 0.05, found[13])
+        kernels.take_logs(found[:14])
+        return Testimony([found[:11], np.log(self.usual + np.float32(3e-3)), found[11:]], excess)
 
 
 class Trees(Peers):
@@ -65,10 +72,10 @@ class Trees(Peers):
     def _learn(self, reference: Reference) -> None:
         rows = reference.rows
         n_facets, n_rows = rows.bins.shape
-        shape = n_facets, 2, TREES_PER_HALF, n_rows // (kernels.LEAST_LEAF + 1) + 3
+        shape = n_facets, 2, TREES_PER_HALF, n_rows // (LEAST_LEAF + 1) + 3
         self.splits = np.zeros((*shape, 2), np.uint16)
-        self.sides = np.zeros((*shape, kernels.LEVEL_WORDS), np.int64)
-        self.members = np.full((*shape, kernels.LEAF_PEERS + 1), -1, np.int16)
+        self.sides = np.zeros((*shape, LEVEL_WORDS), np.int64)
+        self.members = np.full((*shape, LEAF_PEERS + 1), -1, np.int16)
         self.members[..., -1] = 0
         predictors = _predictors(reference)
         # Half rank and half value, so that a tree minds both the crowded middle and the tails.
@@ -77,28 +84,16 @@ class Trees(Peers):
 
         def grow(f: int) -> None:
             present = np.flatnonzero(rows.bins[f] != MISSING_BIN).astype(np.uint16)
-            learning = rows.bins, self.is_category, targets[f].astype(np.int32)
-            is_level, tries = bool(self.is_category[f]), min(MOST_TRIES, 3 * len(predictors[f]))
-            for half, tree in product(range(2), range(TREES_PER_HALF)):
-                nodes = self.splits[f, half, tree], self.sides[f, half, tree]
-                grown_on, seed = present[rows.halves[present] != half], 1_000 * tree + half
-                kernels.grow_tree(*learning, is_level, grown_on, predictors[f], tries, seed, *nodes)
-                listed = np.roll(present, tree * len(present) // TREES_PER_HALF)
-                kernels.fill_leaves(*nodes, rows.bins, listed, self.members[f, half, tree])
+            target, is_level = targets[f].astype(np.int32), bool(self.is_category[f])
+            learning = rows.bins, rows.halves, self.is_category, target, is_level, present
+            tries = min(MOST_TRIES, 3 * len(predictors[f]))
+            forest = self.splits[f], self.sides[f], self.members[f]
+            grow_forest(*learning, predictors[f], tries, *forest)
 
         in_threads(grow, range(n_facets), worthwhile=n_rows > THREADED_ROWS)
 
-    def peers(self, rows: Rows) -> Iterator[np.ndarray]:
-        """Facet by facet, each row's peers as places among the reference rows. -1 pads a list."""
-        for forest in zip(self.splits, self.sides, self.members, strict=True):
-            yield kernels.leaf_peers(*forest, rows.bins, rows.halves)
-
-    def _compare(self, rows: Rows) -> np.ndarray:
-        forests, cells = (
-            (self.splits, self.sides, self.members),
-            (rows.bins, rows.halves, rows.units),
-        )
-        return kernels.compare_in_leaves(*forests, *cells, self.units, rows.own, self.is_category)
+    def peers(self, rows: Rows) -> np.ndarray:
+        return leaf_peers(self.splits, self.sides, self.members, rows.bins, rows.halves)
 
 
 def _predictors(reference: Reference) -> list[np.ndarray]:
@@ -118,14 +113,7 @@ class Neighbours(Peers):
     """The nearest rows in all other facets. They show what trees miss: a near copy of the row."""
 
     def _learn(self, reference: Reference) -> None:
-        self.points = reference.rows.bins / np.float32(MISSING_BIN)
-        self.stretch = np.where(self.is_category, MISSING_BIN, 2).astype(np.float32)
+        self.bins = reference.rows.bins
 
-    def _compare(self, rows: Rows) -> np.ndarray:
-        points = rows.bins / np.float32(MISSING_BIN)
-        peers = kernels.nearest_peers(
-            self.points, points, self.stretch, rows.own, SHORTLIST, NEIGHBOURS
-        )
-        return kernels.compare_with_listed(
-            rows.units, self.units, peers, rows.own, self.is_category
-        )
+    def peers(self, rows: Rows) -> np.ndarray:
+        return nearest_peers(self.bins, rows.bins, self.is_category, rows.own, SHORTLIST)

@@ -29,9 +29,9 @@ class Rows(NamedTuple):
 class Testimony(NamedTuple):
     """What one witness says of each cell."""
 
-    measures: np.ndarray
-    """(measures, facets, rows), for a network to weigh. Most are logarithms, in which a ratio is a
-    difference that it can form."""
+    measures: list[np.ndarray]
+    """For a network to weigh: (measures, facets, rows), or (measures, facets) if they hold for all
+    rows. Most are logarithms, in which a ratio is a difference that it can form."""
     excess: np.ndarray | float = 0.0
     """Above 1 where a cell fails a plain test, which needs no weighing.
 

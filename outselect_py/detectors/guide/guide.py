@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from outselect_py.detectors.answers import at_most
+from outselect_py.detectors.drawing import places_among
 from outselect_py.detectors.guide.kernels import distances
 from outselect_py.detectors.guide.learners import Boxes, ByColumn, Direction, Likeness, Matches
 from outselect_py.detectors.guide.space import Seen
@@ -83,9 +84,8 @@ class Guide:
         is_familiar = is_like[~self.is_outlier].any(axis=0) & ~is_like[self.is_outlier].any(axis=0)
         fallen = np.minimum(odds[flagged], odds[flagged] / 10 - SETTLED / 2)
         odds[flagged] = np.where(is_familiar, fallen, np.maximum(odds, floors)[flagged])
-        places = np.searchsorted(self.answered.keys[:-1], rows.keys)
-        is_answered = self.answered.keys[places] == rows.keys
-        return odds + is_answered * np.where(self.is_outlier[places], 2 * SETTLED, -2 * SETTLED)
+        places = places_among(self.answered.keys, rows.keys)
+        return odds + (places >= 0) * np.where(self.is_outlier[places], 2 * SETTLED, -2 * SETTLED)
 
     def _reaches(self, background: Seen) -> np.ndarray:
         """Within these distances, a row is far nearer to each answer than unflagged rows are."""
