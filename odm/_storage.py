@@ -1,7 +1,6 @@
 """The file of a coreset: a NumPy archive of plain arrays, with a JSON manifest."""
 
 import os
-import tempfile
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
@@ -17,12 +16,7 @@ PathLike = str | os.PathLike[str]
 
 
 def write(path: PathLike, coreset: Coreset, details: dict[str, Any]) -> None:
-    """Replace `path` in one step, so that a failure leaves the old file whole."""
-    entries, path = FORMAT.pack(coreset.arrays(), details), Path(path)
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, "coreset.npz")
-        np.savez(draft, **entries)
-        draft.replace(path)
+    FORMAT.write(Path(path), coreset.arrays(), details)
 
 
 def read(path: PathLike) -> tuple[Coreset, dict[str, Any]]:

@@ -1,9 +1,11 @@
 """A file of plain NumPy arrays with a JSON manifest and a format version. It holds no pickle."""
 
 import json
+import secrets
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -26,6 +28,21 @@ _DAMAGE = (
 )
 
 
+@contextmanager
+def atomic_path(target: Path) -> Iterator[Path]:
+    """A path to write to, which replaces `target` only if the block finishes."""
+    target = target.resolve()
+    draft = target.with_name(f".{secrets.token_hex(6)}{target.suffix}.part")
+    try:
+        draft.touch(exist_ok=False)
+        if target.exists():
+            draft.chmod(target.stat().st_mode)
+        yield draft
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
 @dataclass(frozen=True)
 class ArchiveFormat:
     name: str
@@ -34,11 +51,15 @@ class ArchiveFormat:
     remedy: str
     """What to do about a damaged file."""
 
-    def pack(self, arrays: Mapping[str, np.ndarray], details: Mapping[str, Any]) -> dict[str, Any]:
-        """The entries to give to `np.savez`."""
+    def write(
+        self, path: Path, arrays: Mapping[str, np.ndarray], details: Mapping[str, Any]
+    ) -> None:
+        """A failure leaves any old file whole."""
         manifest = {"format": self.name, "version": self.version, **details}
         text = json.dumps(manifest, default=lambda number: number.item())
-        return {"manifest": np.frombuffer(text.encode(), np.uint8), **arrays}
+        entries: dict[str, Any] = {"manifest": np.frombuffer(text.encode(), np.uint8), **arrays}
+        with atomic_path(path) as draft, draft.open("wb") as file:
+            np.savez_compressed(file, **entries)
 
     def read(
         self, path: Path, build: Callable[[Mapping[str, np.ndarray], dict[str, Any]], Stored]

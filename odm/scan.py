@@ -167,7 +167,7 @@ def fold(keys: np.ndarray, minima: np.ndarray) -> None:
 
 
 @subroutine
-def cut_above(keys: np.ndarray, wanted: int, spare: int) -> int:
+def cut_above(keys: np.ndarray, wanted: int, spare: int | np.int64) -> int:
     """A value with `wanted` of the int32 keys at or below it and, but for ties, `spare` more."""
     low, high = -1, _whole(0)
     for j in range(len(keys)):

@@ -1,7 +1,8 @@
 """Pick an outlier detector for a table that has no labels."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from outselect_py.loading import on_first_use
 
 if TYPE_CHECKING:
     from outselect_py.detectors import BatchChangedWarning as BatchChangedWarning
@@ -30,13 +31,8 @@ _HOMES = {
     "recommend_detector": "recommendation",
 }
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    # Names load on first use, so that importing the package does not import scikit-learn.
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+# So that importing the package does not import scikit-learn.
+__getattr__ = on_first_use(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

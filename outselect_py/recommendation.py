@@ -19,9 +19,9 @@ from outselect_py.detectors.marks import IN_FOLDS, Marks, index_confirms
 from outselect_py.detectors.sample import Seed
 from outselect_py.selector.explanation import describe_candidate, explain_verdict
 from outselect_py.selector.model import Selector, as_selector
-from outselect_py.selector.ranking import Verdict, Wishes, rank_candidates
+from outselect_py.selector.ranking import Preferences, Verdict, rank_candidates
 from outselect_py.tables import Note
-from outselect_py.tables.frames import Columns, Grid
+from outselect_py.tables.frames import ColumnChoice, Grid
 
 LINE_WIDTH = 96
 SHOWN_NOTES = 20
@@ -30,7 +30,7 @@ SHOWN_NOTES = 20
 class Recommendation:
     """The pick for one table, with the ranking and the reasons behind it."""
 
-    def __init__(self, intake: Intake, verdict: Verdict, ignore: Columns) -> None:
+    def __init__(self, intake: Intake, verdict: Verdict, ignore: ColumnChoice) -> None:
         self.verdict = verdict
         self.notes = intake.table.notes
         """What was done to which input column."""
@@ -108,11 +108,11 @@ class Recommendation:
             write_page(page, Path(path))
         return page
 
-    def _repr_html_(self) -> str | None:
-        if self._X is None:
-            return None
+    def _repr_html_(self) -> str:
+        from outselect_py.report.summary import render
+
         # The frame keeps the page's styles and the notebook's apart.
-        page = html.escape(self.report())
+        page = html.escape(render("summary.html", self.verdict, self._candidate()))
         return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:900px;border:0"></iframe>'
 
     def __getstate__(self) -> dict[str, Any]:
@@ -135,7 +135,7 @@ def recommend_detector(
     looking_for: str = "anything",
     clean: bool = False,
     known_inliers: Any = None,
-    ignore: Columns = None,
+    ignore: ColumnChoice = None,
     candidates: str | Iterable[str] | None = None,
     single: bool = False,
     time_budget: float | None = None,
@@ -193,7 +193,7 @@ class AutoDetector(RawTableDetector):
         false_alarm_rate: float | None = None,
         known_outliers: Any = None,
         known_inliers: Any = None,
-        ignore: Columns = None,
+        ignore: ColumnChoice = None,
         metric: str | None = None,
         candidates: str | Iterable[str] | None = None,
         single: bool = False,
@@ -263,9 +263,9 @@ class AutoDetector(RawTableDetector):
 
     def _recommend(self, intake: Intake) -> Recommendation:
         steering = self.metric, self.candidates, self.single, self.time_budget
-        wishes = Wishes(self.looking_for, *steering, self.clean)
+        preferences = Preferences(self.looking_for, *steering, self.clean)
         selector = as_selector(self.selector, self.looking_for, self.clean)
-        verdict = rank_candidates(selector, intake.sample, intake.answers, wishes)
+        verdict = rank_candidates(selector, intake.sample, intake.answers, preferences)
         return Recommendation(intake, verdict, self.ignore)
 
     def _pick(self, intake: Intake) -> Candidate:

@@ -1,6 +1,7 @@
 """Imports point down the list of layers, never up."""
 
 import ast
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -16,9 +17,12 @@ LAYERS = [
     "outselect_py.r",
     "outselect_py.detectors",
     "outselect_py.features",
+    "outselect_py.scalings",
+    "outselect_py.rank_kernels",
     "outselect_py.tables",
     "outselect_py.linear",
     "outselect_py.threads",
+    "outselect_py.loading",
     "odm",
 ]
 ENTRY_POINTS = {"outselect_py.__init__", "outselect_py.__main__"}
@@ -39,7 +43,7 @@ def imports(path):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             assert node.level == 0, "imports are absolute"
-            yield node.module
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
 @pytest.mark.parametrize("module", sorted(MODULES.keys() - ENTRY_POINTS))
@@ -50,3 +54,9 @@ def test_imports_point_down(module):
             assert layer(imported) >= layer(module), imported
         if package == "rpy2":
             assert LAYERS[layer(module)] == "outselect_py.r"
+
+
+def test_no_two_classes_share_a_name():
+    trees = (ast.parse(path.read_text("utf-8")) for path in MODULES.values())
+    names = Counter(n.name for tree in trees for n in tree.body if isinstance(n, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []

@@ -36,10 +36,10 @@ _SETTLED = {
 
 
 @dataclass(frozen=True)
-class Subject:
+class LearningSet:
     """A file, and the rows of it to learn from: all of them, or a sample of a long one."""
 
-    file: inputs.Stream
+    file: inputs.StreamedFile
     features: "pd.DataFrame"
     known_outliers: "np.ndarray"
     known_inliers: "np.ndarray"
@@ -92,7 +92,7 @@ def refuse_steering(args: argparse.Namespace, allowed: Collection[str] = ()) -> 
             )
 
 
-def read_subject(args: argparse.Namespace) -> Subject:
+def read_subject(args: argparse.Namespace) -> LearningSet:
     import numpy as np
     import pandas as pd
 
@@ -100,7 +100,7 @@ def read_subject(args: argparse.Namespace) -> Subject:
     file = inputs.stream(args, STREAMED_ABOVE_ROWS, args.seed)
     if file is None:
         whole = inputs.load(args)
-        file = inputs.Stream(len(whole.frame), whole, lambda: iter([whole]))
+        file = inputs.StreamedFile(len(whole.frame), whole, lambda: iter([whole]))
 
     def cells() -> Iterator["pd.DataFrame"]:
         return (batch.frame for batch in file.batches())
@@ -114,14 +114,14 @@ def read_subject(args: argparse.Namespace) -> Subject:
         )
     known = np.union1d(outliers, inliers)
     if len(features) == file.n_rows or not len(known):
-        return Subject(file, features, outliers, inliers)
+        return LearningSet(file, features, outliers, inliers)
     # A sample would mostly miss the known rows, so they are fetched and put first.
     parts, start = [], 0
     for batch in file.batches():
         positions = np.arange(start, start := start + len(batch.features))
         parts.append(batch.features[np.isin(positions, known)])
     features = pd.concat([*parts, features[~features.index.isin(known)]], ignore_index=True)
-    return Subject(file, features, known.searchsorted(outliers), known.searchsorted(inliers))
+    return LearningSet(file, features, known.searchsorted(outliers), known.searchsorted(inliers))
 
 
 def marking_columns(args: argparse.Namespace) -> list[str]:
@@ -168,20 +168,20 @@ def steering(args: argparse.Namespace) -> dict[str, Any]:
     return given
 
 
-def recommend(subject: Subject, args: argparse.Namespace) -> "Recommendation":
+def recommend(learning: LearningSet, args: argparse.Namespace) -> "Recommendation":
     from outselect_py.recommendation import recommend_detector
 
-    budget = {"time_budget": args.time_budget and args.time_budget * _sampled_share(subject)}
+    budget = {"time_budget": args.time_budget and args.time_budget * _sampled_share(learning)}
     return recommend_detector(
-        subject.table,
-        subject.known_outliers,
-        known_inliers=subject.known_inliers,
+        learning.table,
+        learning.known_outliers,
+        known_inliers=learning.known_inliers,
         **steering(args) | budget,
     )
 
 
-def _sampled_share(subject: Subject) -> float:
-    return len(subject.features) / subject.file.n_rows
+def _sampled_share(learning: LearningSet) -> float:
+    return len(learning.features) / learning.file.n_rows
 
 
 def _positions(text: str, n_rows: int, noun: str) -> list[int]:

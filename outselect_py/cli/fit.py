@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from outselect_py.cli.choosing import Subject, add_choosing_arguments, read_subject, recommend
+from outselect_py.cli.choosing import LearningSet, add_choosing_arguments, read_subject, recommend
 from outselect_py.cli.inputs import add_table_arguments
 from outselect_py.cli.options import add_output_argument
 
@@ -42,25 +42,25 @@ def add_detector_argument(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     check_model_path(args.output, filter(None, [args.file, args.answers, args.selector]))
-    subject, detector = fitted(args)
+    learning, detector = fitted(args)
     detector.save(args.output)
     describe(detector)
-    print(f"Fitted on {subject.file.n_rows:,} rows. Threshold: {detector.threshold_method_}.")
+    print(f"Fitted on {learning.file.n_rows:,} rows. Threshold: {detector.threshold_method_}.")
     print(f"Wrote {args.output}")
 
 
-def fitted(args: argparse.Namespace) -> tuple[Subject, "TableDetector"]:
+def fitted(args: argparse.Namespace) -> tuple[LearningSet, "TableDetector"]:
     from outselect_py.detectors.threshold import check_rates
     from outselect_py.tables.parts import FileParts
 
     check_rates(args.contamination, args.false_alarm_rate, args.clean)
-    subject = read_subject(args)
+    learning = read_subject(args)
     rates = {"contamination": args.contamination, "false_alarm_rate": args.false_alarm_rate}
-    detector, file = recommend(subject, args).build(args.detector, **rates), subject.file
+    detector, file = recommend(learning, args).build(args.detector, **rates), learning.file
     if args.clean and len(file.sample.frame) < file.n_rows:  # all of a history counts
         parts = FileParts(file.n_rows, lambda: (batch.features for batch in file.batches()))
-        return subject, detector.fit(parts)
-    return subject, detector.fit(subject.table)
+        return learning, detector.fit(parts)
+    return learning, detector.fit(learning.table)
 
 
 def describe(detector: "TableDetector") -> None:

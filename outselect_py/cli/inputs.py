@@ -27,7 +27,7 @@ class Loaded(NamedTuple):
     labels: "pd.Series | None"
 
 
-class Stream(NamedTuple):
+class StreamedFile(NamedTuple):
     n_rows: int
     sample: Loaded
     """Rows drawn evenly from the whole file, indexed by their positions in it."""
@@ -84,7 +84,9 @@ def load(args: argparse.Namespace, path: Path | None = None) -> Loaded:
     return _splitter(cells, args)(cells)
 
 
-def stream(args: argparse.Namespace, sample_rows: int, random_state: int = 0) -> Stream | None:
+def stream(
+    args: argparse.Namespace, sample_rows: int, random_state: int = 0
+) -> StreamedFile | None:
     """FILE in batches, if it is a Parquet file of more than `sample_rows` rows. Else use `load`."""
     from outselect_py.tables.reading import is_parquet
 
@@ -97,7 +99,7 @@ def stream(args: argparse.Namespace, sample_rows: int, random_state: int = 0) ->
         return None
     sample = file.sample(sample_rows, random_state)
     split = _splitter(sample, args)
-    return Stream(file.n_rows, split(sample), lambda: map(split, file))
+    return StreamedFile(file.n_rows, split(sample), lambda: map(split, file))
 
 
 def _splitter(

@@ -24,10 +24,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.report:
         check_report(args)
-    subject = read_subject(args)
-    recommendation = recommend(subject, args)
+    learning = read_subject(args)
+    recommendation = recommend(learning, args)
     if args.report:
-        write_report(recommendation, subject, args)
+        write_report(recommendation, learning, args)
         print(f"Wrote {args.report}", file=sys.stderr)
     ranking = recommendation.ranking
     if args.json:

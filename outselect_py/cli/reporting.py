@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from outselect_py.cli.choosing import Subject
+from outselect_py.cli.choosing import LearningSet
 from outselect_py.cli.inputs import reading_options
 
 if TYPE_CHECKING:
@@ -17,19 +17,19 @@ def check_report(args: argparse.Namespace) -> None:
 
 
 def write_report(
-    recommendation: "Recommendation", subject: Subject, args: argparse.Namespace
+    recommendation: "Recommendation", learning: LearningSet, args: argparse.Namespace
 ) -> None:
     from outselect_py.report import Origin, render_report, write_page
     from outselect_py.report.origin import locate_rows
     from outselect_py.tables.frames import column_names
     from outselect_py.tables.options import SAVED_INDEX
 
-    # Unlike `subject.features`, these rows keep their positions in the file.
-    cells, features, _ = subject.file.sample
+    # Unlike `learning.features`, these rows keep their positions in the file.
+    cells, features, _ = learning.file.sample
     left_out = cells.set_axis(column_names(cells), axis=1).drop(columns=features.columns)
 
     def located(examples: object) -> list[int] | None:
-        batches = (batch.features for batch in subject.file.batches())
+        batches = (batch.features for batch in learning.file.batches())
         return None if examples is None else locate_rows(examples, batches)
 
     origin = Origin(
@@ -37,7 +37,7 @@ def write_report(
         read_options=reading_options(args),
         left_out=left_out,
         saved_index=cells.attrs.get(SAVED_INDEX, []),
-        n_rows=subject.file.n_rows,
+        n_rows=learning.file.n_rows,
         known_rows=located(recommendation.examples),
         harmless_rows=located(recommendation.inlier_examples),
         arguments=_score_arguments(args),

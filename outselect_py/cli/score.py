@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from outselect_py.detectors import TableDetector
 
-Batches = Callable[[], Iterator[Loaded]]
+BatchReader = Callable[[], Iterator[Loaded]]
 
 STATUS = {"flags": 3, "change": 4}
 
@@ -68,13 +68,15 @@ def run(args: argparse.Namespace) -> int:
     return max((STATUS[event] for event in args.fail_on if happened[event]), default=0)
 
 
-def _with_fit(args: argparse.Namespace) -> tuple["TableDetector", Batches, "np.ndarray", list[str]]:
+def _with_fit(
+    args: argparse.Namespace,
+) -> tuple["TableDetector", BatchReader, "np.ndarray", list[str]]:
     import numpy as np
 
     if "change" in args.fail_on:
         raise ValueError("--fail-on change compares FILE with a fitted table, so it needs --model.")
-    subject, detector = fit.fitted(args)
-    file = subject.file
+    learning, detector = fit.fitted(args)
+    file = learning.file
     if len(file.sample.frame) == file.n_rows:
         return detector, file.batches, detector.decision_scores_, []
     batches = _with_progress(file.batches(), "scoring", file.n_rows)
@@ -84,7 +86,7 @@ def _with_fit(args: argparse.Namespace) -> tuple["TableDetector", Batches, "np.n
 
 def _with_model(
     args: argparse.Namespace,
-) -> tuple["TableDetector", Batches, "np.ndarray", list[str]]:
+) -> tuple["TableDetector", BatchReader, "np.ndarray", list[str]]:
     from outselect_py.detectors import load_detector
     from outselect_py.tables import read_batches
     from outselect_py.tables.options import ReadOptions

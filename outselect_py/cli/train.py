@@ -23,6 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--guide", action="store_true", help="DATA is a corpus: train the weights for answers"
     )
+    parser.add_argument(
+        "--plane", action="store_true", help="fit the plane in which reports place a table"
+    )
 
 
 def add_training_arguments(parser: argparse.ArgumentParser) -> None:
@@ -55,6 +58,13 @@ def run(args: argparse.Namespace) -> None:
         lessons = gather_reviews(args.data or Path())
         save_networks({"Guide": train_guide(lessons.values())}, args.output)
         print(f"Wrote the guide's weights to {args.output}")
+        return
+    if args.plane:
+        from outselect_py.research.analyses.space import report_space
+        from outselect_py.selector.plane import save_plane
+
+        save_plane(report_space(read_results(args, args.clean)), args.output)
+        print(f"Wrote the plane to {args.output}")
         return
     selector = train_selector(
         read_results(args, args.clean),

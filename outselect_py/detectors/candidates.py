@@ -7,8 +7,8 @@ from typing import Any
 
 from outselect_py.detectors.cells.judge import JUDGES
 from outselect_py.detectors.recipes import RECIPES, Recipe
-from outselect_py.detectors.scalings import SCALINGS
 from outselect_py.detectors.spelled import recipe_named, recipe_of
+from outselect_py.scalings import SCALINGS
 
 BASELINE = "IForest on minmax"
 DEFAULT_SCALING = "standard"

@@ -13,7 +13,7 @@ from outselect_py.detectors.cells.judge import CellJudge, convene, score_rows
 from outselect_py.detectors.drawing import distinct, places_among, row_keys
 from outselect_py.detectors.freezing import freeze
 from outselect_py.detectors.sample import Sample
-from outselect_py.detectors.scalings import Scaled, narrowed
+from outselect_py.scalings import Scaled, narrowed
 from outselect_py.tables import Table
 from outselect_py.tables.table import FEW_ROWS
 from outselect_py.threads import in_threads, serial_libraries

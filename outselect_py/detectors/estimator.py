@@ -30,7 +30,7 @@ from outselect_py.detectors.survey import Survey
 from outselect_py.detectors.threshold import check_looking_for, check_rates, given_threshold
 from outselect_py.detectors.watch import DEFAULT_RATE, Watch
 from outselect_py.tables import Note, Table
-from outselect_py.tables.frames import Columns
+from outselect_py.tables.frames import ColumnChoice
 from outselect_py.tables.parts import Parts, as_parts
 from outselect_py.tables.table import FEW_ROWS
 
@@ -59,7 +59,7 @@ class RawTableDetector(BaseDetector):
     clean: bool
     false_alarm_rate: float | None
     looking_for: str
-    ignore: Columns
+    ignore: ColumnChoice
     random_state: Seed
     _unscored: Callable[[], np.ndarray]
 
@@ -316,7 +316,7 @@ class TableDetector(RawTableDetector):
         contamination: Any = None,
         random_state: Seed = 0,
         examples: Any = None,
-        ignore: Columns = None,
+        ignore: ColumnChoice = None,
         looking_for: str = "anything",
         *,
         inlier_examples: Any = None,

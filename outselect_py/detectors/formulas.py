@@ -13,7 +13,7 @@ from sklearn.metrics import euclidean_distances
 
 from outselect_py.detectors.forest import Forest
 from outselect_py.detectors.nearest import Neighbourhood
-from outselect_py.detectors.scalings import Affine
+from outselect_py.scalings import Scaling
 from outselect_py.threads import blocks
 
 
@@ -116,7 +116,7 @@ class Histograms:
 
 @dataclass(frozen=True, eq=False)
 class Components:
-    standard: Affine
+    standard: Scaling
     axes: np.ndarray
     weights: np.ndarray
 

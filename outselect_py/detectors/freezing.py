@@ -10,7 +10,7 @@ from outselect_py.detectors import formulas
 from outselect_py.detectors.forest import Forest
 from outselect_py.detectors.nearest import Neighbourhood
 from outselect_py.detectors.recipes import Recipe
-from outselect_py.detectors.scalings import Affine
+from outselect_py.scalings import Scaling
 
 
 def freeze(recipe: Recipe, detector: BaseDetector, points: np.ndarray) -> Any:
@@ -107,7 +107,7 @@ def _tails(detector: Any, points: np.ndarray) -> formulas.Tails:
 
 
 def _pca(detector: Any, points: np.ndarray) -> formulas.Components:
-    standard = Affine(detector.scaler_.mean_, detector.scaler_.scale_)
+    standard = Scaling(detector.scaler_.mean_, detector.scaler_.scale_)
     weights = detector.selected_w_components_
     return formulas.Components(standard, detector.selected_components_, weights)
 

@@ -10,10 +10,10 @@ import pandas as pd
 from odm import ODM
 from outselect_py.detectors.drawing import distinct, row_keys, shuffled_rows
 from outselect_py.detectors.sample import SAMPLE_ROWS, Kept, Sample, StandIns
-from outselect_py.detectors.scalings import Transform, narrowed, sampled_axes
+from outselect_py.scalings import Transform, narrowed, sampled_axes
 from outselect_py.tables import Encoder, Table
 from outselect_py.tables.categories import Categories
-from outselect_py.tables.frames import Columns
+from outselect_py.tables.frames import ColumnChoice
 from outselect_py.tables.parts import Parts, encode_rows, joined
 from outselect_py.threads import in_threads, serial_libraries
 
@@ -110,7 +110,7 @@ class History:
 
     @classmethod
     def of_parts(
-        cls, parts: Parts, n_held: int, seed: int, ignore: Columns, left_out: np.ndarray
+        cls, parts: Parts, n_held: int, seed: int, ignore: ColumnChoice, left_out: np.ndarray
     ) -> "History":
         """Each part is condensed where it lies. The rows at `left_out` are not normal."""
         drawn = parts.draw(n_held + SAMPLE_ROWS, seed)

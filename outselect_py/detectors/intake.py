@@ -13,7 +13,7 @@ from outselect_py.detectors.history import History
 from outselect_py.detectors.marks import Marks
 from outselect_py.detectors.sample import SAMPLE_ROWS, Sample
 from outselect_py.tables import Table, encode
-from outselect_py.tables.frames import Columns
+from outselect_py.tables.frames import ColumnChoice
 from outselect_py.tables.limits import require_enough
 from outselect_py.tables.parts import Parts, as_parts, encode_rows
 
@@ -32,7 +32,7 @@ class Intake(NamedTuple):
 
 def take_in(
     X: Any,
-    ignore: Columns,
+    ignore: ColumnChoice,
     seed: int,
     n_held: int | None = None,
     marks: Marks = Marks(),  # noqa: B008 (a tuple)

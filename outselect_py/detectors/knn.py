@@ -15,7 +15,7 @@ class KNN(knn.KNN):
     def fit(self, X: np.ndarray, y: None = None) -> Self:
         self._set_n_classes(y)
         self.fitted_rows_ = np.asarray(X, dtype=float)
-        vars(self).pop("_index", None)
+        self.__dict__.pop("_index", None)
         self.decision_scores_ = self._score(self.fitted_rows_, np.arange(len(X)))
         return self._process_decision_scores()
 

@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from outselect_py.detectors.candidates import Member
-from outselect_py.detectors.scalings import Affine
 from outselect_py.detectors.threshold import FLAGGED, odds_as_scores, row_fence, wrong_then_rare
+from outselect_py.scalings import Scaling
 from outselect_py.threads import BLOCK_CELLS, blocks, in_threads
 
 SHARPNESS = 0.5
 MOST_FOR_ZEROS = 4.0
 
 
-def standardiser(scores: np.ndarray) -> Affine:
+def standardiser(scores: np.ndarray) -> Scaling:
     """Put each member's scores in mean absolute deviations from their median.
 
     Unlike ranks this keeps how far an outlier stands out, and unlike the MAD it survives ties.
@@ -26,15 +26,15 @@ def standardiser(scores: np.ndarray) -> Affine:
         return centre, np.inf if is_noise else abs(line - centre).mean()
 
     found = in_threads(measure, list(scores), worthwhile=scores.size > BLOCK_CELLS)
-    return Affine(*np.reshape(found, (-1, 2)).T[..., None].copy())
+    return Scaling(*np.reshape(found, (-1, 2)).T[..., None].copy())
 
 
-def rows_standardiser(scores: np.ndarray, is_judge: np.ndarray) -> Affine:
+def rows_standardiser(scores: np.ndarray, is_judge: np.ndarray) -> Scaling:
     """As `standardiser`, but a judge's log odds mean something as they are."""
     centre, spread = np.zeros((len(scores), 1)), np.ones((len(scores), 1))
     found = standardiser(scores[~is_judge])
     centre[~is_judge], spread[~is_judge] = found.centre, found.spread
-    return Affine(centre, spread)
+    return Scaling(centre, spread)
 
 
 def soft_maximum(standardised: np.ndarray) -> np.ndarray:

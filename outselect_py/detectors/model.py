@@ -12,7 +12,7 @@ from outselect_py.detectors.answers import Answers
 from outselect_py.detectors.ensemble import Ensemble
 from outselect_py.detectors.faults import Faults
 from outselect_py.detectors.guide.guide import SHIPPED, Guide
-from outselect_py.detectors.guide.space import Scores, Seen, Space
+from outselect_py.detectors.guide.space import RowView, Scores, Seen
 from outselect_py.detectors.normal_rows import NormalRows
 from outselect_py.detectors.threshold import Threshold
 from outselect_py.tables import Encoder, Table
@@ -68,10 +68,10 @@ class Model(ABC):
             return np.concatenate(in_threads(score, blocks(len(table), 64 + values.shape[1] // 4)))
 
     @cached_property
-    def space(self) -> Space:
+    def space(self) -> RowView:
         values = self.ensemble.view(self.background)
         with serial_libraries():
-            return Space(values, self.background_scores, self.ensemble.is_judge, self.cut)
+            return RowView(values, self.background_scores, self.ensemble.is_judge, self.cut)
 
     @cached_property
     def seen_background(self) -> Seen:

@@ -10,7 +10,6 @@ import numpy as np
 
 from odm.archive import ArchiveFormat
 from odm.jit import kernel, subroutine
-from outselect_py.tables import atomic_path
 
 FORMAT = ArchiveFormat("outselect-judges", 1, "file of weights", "Train them again.")
 TILE = 256
@@ -130,8 +129,7 @@ def _apply(weights: np.ndarray, inputs: np.ndarray, sums: np.ndarray, size: int)
 
 def save_networks(networks: Mapping[str, Network], path: Path) -> None:
     arrays = {f"{name}/{n}": a for name, layers in networks.items() for n, a in enumerate(layers)}
-    with atomic_path(path) as draft, draft.open("wb") as file:
-        np.savez_compressed(file, **FORMAT.pack(arrays, {"judges": list(networks)}))
+    FORMAT.write(path, arrays, {"judges": list(networks)})
 
 
 @cache

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from odm import Seed
 from outselect_py.detectors.drawing import row_keys, scrambled, shuffled_rows
 from outselect_py.detectors.recipes import ALL_ROWS, Recipe
-from outselect_py.detectors.scalings import SCALINGS, Columns, Transform
 from outselect_py.detectors.screening import in_core
+from outselect_py.scalings import SCALINGS, Columns, Transform
 from outselect_py.tables import Table, encode
 
 SAMPLE_ROWS = 10_000
@@ -18,8 +19,6 @@ FEWEST_DISTINCT_ROWS = 10
 MANY_GAPS = 0.25
 MOST_COPIES = 6  # no search among kept rows looks further
 ORDINARY = np.linspace(0.05, 0.95, 37)
-
-Seed = int | np.random.RandomState | np.random.Generator | None
 
 
 def as_seed(random_state: Seed) -> int:

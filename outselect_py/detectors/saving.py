@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from odm.archive import ArchiveFormat
-from outselect_py.detectors import formulas, local, scalings
+from outselect_py import scalings
+from outselect_py.detectors import formulas, local
 from outselect_py.detectors.answers import Answers
 from outselect_py.detectors.cells import facets, gaps, hearing, judge, linear, peers, reference
 from outselect_py.detectors.ensemble import Ensemble, FittedMember
@@ -25,7 +24,7 @@ from outselect_py.detectors.storing import Packer, Schema, Unpacker
 from outselect_py.detectors.survey import Survey
 from outselect_py.detectors.threshold import Threshold
 from outselect_py.detectors.watch import Precedents, Watch
-from outselect_py.tables import Encoder, Note, Table, atomic_path, check_destination, kinds
+from outselect_py.tables import Encoder, Note, Table, check_destination, kinds
 from outselect_py.tables.categories import Categories
 from outselect_py.tables.gaps import Ranges
 from outselect_py.tables.periods import Period
@@ -63,7 +62,7 @@ SCHEMA: Schema = {
     "stand-ins": (StandIns, "choices"),
     "member": (FittedMember, "name spacing steps scorer fitted_keys fitted_scores"),
     # Scalings
-    "affine": (scalings.Affine, "centre spread"),
+    "affine": (scalings.Scaling, "centre spread"),
     "projection": (scalings.Projection, "centre axes"),
     "damped": (scalings.Damped, "first"),
     "mean of": (scalings.MeanOf, "first second"),
@@ -114,7 +113,7 @@ SCHEMA: Schema = {
     "neighbours": (peers.Neighbours, "units is_category usual bins"),
     # Answers
     "answers": (Answers, "table is_outlier"),
-    "space": (space.Space, "to_points to_measures n_columns scale rank_scores is_judge cut"),
+    "space": (space.RowView, "to_points to_measures n_columns scale rank_scores is_judge cut"),
     "seen": (space.Seen, "points measures margin opinions keys"),
     "guide": (guide.Guide, "answered is_outlier network learners reaches about level"),
     "by column": (learners.ByColumn, "tables"),
@@ -129,8 +128,7 @@ def write_detector(path: Path, contents: dict[str, Any]) -> None:
     check_destination(path)
     packer = Packer(SCHEMA)
     details = {"contents": packer.pack(contents), "parts": packer.parts}
-    with atomic_path(path) as draft, draft.open("wb") as file:
-        np.savez_compressed(file, **FORMAT.pack(packer.arrays, details))
+    FORMAT.write(path, packer.arrays, details)
 
 
 def read_detector(path: Path) -> dict[str, Any]:

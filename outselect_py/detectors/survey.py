@@ -12,7 +12,6 @@ from outselect_py.detectors.mixing import Mix, Mixed, rows_standardiser
 from outselect_py.detectors.model import BACKGROUND_ROWS, Model
 from outselect_py.detectors.normal_rows import GROUP_SHARE, NormalRows
 from outselect_py.detectors.sample import Sample
-from outselect_py.detectors.scalings import Affine
 from outselect_py.detectors.threshold import (
     CELL_OR_ROW_THRESHOLD,
     CELL_THRESHOLD,
@@ -20,6 +19,7 @@ from outselect_py.detectors.threshold import (
     STRICT,
     fence,
 )
+from outselect_py.scalings import Scaling
 from outselect_py.tables import Table
 
 
@@ -84,8 +84,8 @@ class Survey(Model):
         )
 
 
-def _typical_row(sample: Sample) -> Affine:
+def _typical_row(sample: Sample) -> Scaling:
     """Where no member tells the rows apart, as in a balanced design, distance from this row can."""
     spread = sample.columns.standard.spread
     gaps = abs((sample.values - sample.columns.median) / spread).sum(axis=1)
-    return Affine(sample.values[gaps.argmin()], spread)
+    return Scaling(sample.values[gaps.argmin()], spread)

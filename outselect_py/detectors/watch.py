@@ -17,8 +17,8 @@ from outselect_py.detectors.model import Model
 from outselect_py.detectors.nearest import Neighbourhood
 from outselect_py.detectors.normal_rows import NormalRows
 from outselect_py.detectors.sample import Sample
-from outselect_py.detectors.scalings import Affine
 from outselect_py.detectors.threshold import Threshold
+from outselect_py.scalings import Scaling
 from outselect_py.tables import Table
 from outselect_py.threads import in_threads
 
@@ -54,7 +54,7 @@ class Precedents:
             points = step(points)
         return points
 
-    def excused(self, raw: np.ndarray, table: Table, standardise: Affine) -> np.ndarray:
+    def excused(self, raw: np.ndarray, table: Table, standardise: Scaling) -> np.ndarray:
         """The members' scores in damped deviations, less what has a precedent."""
         parts = damped(standardise(raw - self.origin))
         if len(rows := np.flatnonzero((parts > ORDINARY).any(axis=0))):
@@ -66,10 +66,10 @@ class Precedents:
         return parts
 
 
-def normal_standardiser(scores: np.ndarray) -> Affine:
+def normal_standardiser(scores: np.ndarray) -> Scaling:
     """From the scores of normal rows. If those all tie, any other score is far out."""
     scale = standardiser(scores)
-    return Affine(scale.centre, np.nan_to_num(scale.spread, posinf=0).clip(min=LEAST_SPREAD))
+    return Scaling(scale.centre, np.nan_to_num(scale.spread, posinf=0).clip(min=LEAST_SPREAD))
 
 
 def damped(deviations: np.ndarray) -> np.ndarray:

@@ -6,12 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from outselect_py.features.columns import Scaling, column_scaling, describe_columns
+from outselect_py.features.columns import describe_columns
 from outselect_py.features.coreset import CoresetSearch
 from outselect_py.features.linear import scatter_matrix
 from outselect_py.features.neighbours import Neighbourhoods, Search
 from outselect_py.features.points import TIE, Distinct, Points, as_points, distinct_rows
 from outselect_py.features.summaries import IQR, MAX, SD, Ranked, Ties, share_equally
+from outselect_py.scalings import Scaling
 from outselect_py.threads import blocks, in_threads
 
 
@@ -49,7 +50,7 @@ class Dataset:
         return -(-np.arange(1, n_bins) * self.n_rows // n_bins) - 1
 
     def scaling(self, name: str) -> Scaling:
-        return column_scaling(self.columns, name)
+        return self.columns.scaling(name)
 
     @cached_property
     def distinct(self) -> Distinct:

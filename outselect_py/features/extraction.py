@@ -16,7 +16,7 @@ from outselect_py.features.original import Original
 from outselect_py.features.points import LONG
 from outselect_py.features.registry import GROUPS, Feature, select_features
 from outselect_py.tables import TableError, as_table, split_labels
-from outselect_py.tables.frames import Columns, column_names, find_listed_columns
+from outselect_py.tables.frames import ColumnChoice, column_names, find_listed_columns
 from outselect_py.threads import in_threads, serial_libraries
 
 AUTO_EXACT_ROWS = 5_000
@@ -43,7 +43,7 @@ def meta_features(
     *,
     scaling: str | None = None,
     names: str | Iterable[str] | None = None,
-    ignore: Columns = None,
+    ignore: ColumnChoice = None,
 ) -> pd.Series:
     """Describe a table by outselect's meta-features.
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outselect_py.features.columns import Scaling
+from outselect_py.scalings import Scaling
 from outselect_py.threads import blocks
 
 TIE = 1e-9
@@ -54,7 +54,7 @@ def as_points(
     rows = np.arange(len(table)) if rows is None else rows
     counts = np.ones(len(rows)) if counts is None else counts
     scaling = scaling or Scaling(np.zeros(table.shape[1]), np.ones(table.shape[1]))
-    return Points(table, rows, counts, *scaling)
+    return Points(table, rows, counts, scaling.centre, scaling.spread)
 
 
 class Distinct(NamedTuple):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from outselect_py.features.columns import SCALINGS
+from outselect_py.features.columns import SUFFIXES
 from outselect_py.features.declaration import Family
 from outselect_py.features.families import (
     contrasts,
@@ -29,8 +29,8 @@ class Feature(NamedTuple):
 
 def _features(*families: Family) -> list[Feature]:
     return [
-        Feature(f"OPO_{stem}_{SCALINGS[name]}" if name else stem, meaning, family, name, position)
-        for name in (SCALINGS if families[0].scaled else [None])
+        Feature(f"OPO_{stem}_{SUFFIXES[name]}" if name else stem, meaning, family, name, position)
+        for name in (SUFFIXES if families[0].scaled else [None])
         for family in families
         for position, (stem, meaning) in enumerate(family.meanings.items())
     ]
@@ -141,7 +141,7 @@ def select_features(
     elif scaling is not None:  # as in the original's min-max set, which compares no scalings
         groups = [group for group in GROUPS if group != "normalisation"]
     if scaling is not None:
-        _known("scaling", [scaling], SCALINGS, f"Choose from {list(SCALINGS)}.")
+        _known("scaling", [scaling], SUFFIXES, f"Choose from {list(SUFFIXES)}.")
     return [
         feature
         for feature in FEATURES.values()

@@ -8,13 +8,13 @@ from scipy.sparse import csr_array
 
 from outselect_py.features import kde
 from outselect_py.features.clustering import CORE_NEIGHBOURS, dbscan, weak_components
-from outselect_py.features.columns import Scaling
 from outselect_py.features.dataset import Dataset
 from outselect_py.features.declaration import Undefined
 from outselect_py.features.linear import component_axes, residual_axes
 from outselect_py.features.neighbours import Neighbourhoods, Search, weighted_sums
 from outselect_py.features.points import LONG, TIE, Points, as_points
 from outselect_py.features.summaries import Ranked, overlap
+from outselect_py.scalings import Scaling
 from outselect_py.threads import blocks, in_threads, lazy
 
 GRAPH_NEIGHBOURS = 5
@@ -23,7 +23,7 @@ MOST_PLANES = 10
 MOST_TARGETS = 50
 
 
-class Survey(NamedTuple):
+class NeighbourMeasures(NamedTuple):
     """What one pass over every point's neighbours leaves behind."""
 
     reach: np.ndarray  # distance to the k-th neighbour
@@ -31,7 +31,7 @@ class Survey(NamedTuple):
     nearby_density: np.ndarray  # mean over the k neighbours, for each plane
 
 
-class Contrast(NamedTuple):
+class GroupStatistics(NamedTuple):
     """A quantity on each group of rows: statistics, or sizes of overlaps, one row per fit."""
 
     far: np.ndarray
@@ -97,7 +97,7 @@ class Space:
         return density
 
     @lazy
-    def survey(self) -> Survey:
+    def survey(self) -> NeighbourMeasures:
         search, k, n_points = self.search, self.n_neighbours, len(self.counts)
         density = self.density if "local_density" in self.groups else np.empty((n_points, 0))
         ranks = (k, CORE_NEIGHBOURS, self.smallest_cluster)
@@ -109,7 +109,7 @@ class Space:
                 nearby[found.queries] = weighted_sums(found.links(k), density) / k
 
         search.visit(self.points, max(ranks), record)
-        return Survey(np.sqrt(radii[0], out=radii[0]), radii[1:], nearby)
+        return NeighbourMeasures(np.sqrt(radii[0], out=radii[0]), radii[1:], nearby)
 
     @lazy
     def graph(self) -> csr_array:
@@ -146,11 +146,11 @@ class Space:
         return weak_components(self.graph)
 
     @lazy
-    def density_contrast(self) -> Contrast:
+    def density_contrast(self) -> GroupStatistics:
         return self.contrast(lambda fits: self.density[:, fits].T, self.density.shape[1])
 
     @lazy
-    def local_density_contrast(self) -> Contrast:
+    def local_density_contrast(self) -> GroupStatistics:
         def local_density(fits: slice) -> np.ndarray:
             own, around = self.density[:, fits].T, nearby[:, fits].T
             return np.divide(own, around, out=np.zeros(own.shape), where=around != 0)
@@ -169,7 +169,7 @@ class Space:
         return chosen
 
     @lazy
-    def residual_contrast(self) -> Contrast:
+    def residual_contrast(self) -> GroupStatistics:
         data, chosen = self.data, self.regression_columns()
         points = data.points(Scaling(data.columns.mean, data.columns.sd))
         if data.n_columns <= data.n_rows:
@@ -182,7 +182,7 @@ class Space:
         fits = blocks(axes.shape[1], len(self.counts), least=5)
         return _stack([self._contrast_residuals(points, axes[:, some]) for some in fits])
 
-    def _contrast_residuals(self, points: Points, axes: np.ndarray) -> Contrast:
+    def _contrast_residuals(self, points: Points, axes: np.ndarray) -> GroupStatistics:
         residuals = points.project(np.zeros(len(axes)), axes)
         np.abs(residuals, out=residuals)
         residuals[residuals < TIE] = 0
@@ -190,14 +190,14 @@ class Space:
 
     def contrast(
         self, vectors: Callable[[slice], np.ndarray], n_fits: int, *, largest: bool = False
-    ) -> Contrast:
+    ) -> GroupStatistics:
         """Summarise each fit's values. Its proxies have the smallest, or else the largest."""
         data, counts, far = self.data, self.counts, self.far
 
         def both_sides(ranked: Ranked, group: np.ndarray) -> list[np.ndarray]:
             return [ranked.summarise(group), ranked.summarise(counts - group)]
 
-        def summarise(fits: slice) -> Contrast:
+        def summarise(fits: slice) -> GroupStatistics:
             ranked = data.ranked(vectors(fits))
             proxies = data.extremes(ranked, data.n_proxies, largest=largest)
             found = [*both_sides(ranked, far), *both_sides(ranked, proxies)]
@@ -206,7 +206,7 @@ class Space:
                 most_extreme = data.extremes(ranked, data.n_outliers, largest=largest)
                 found += [*both_sides(ranked, data.outliers), ranked.summarise(most_extreme)]
                 found.append(overlap(proxies, data.outliers, counts))
-            return Contrast(*found)
+            return GroupStatistics(*found)
 
         parts = blocks(n_fits, 4 * len(counts)) or [slice(0)]
         return _stack(in_threads(summarise, parts, worthwhile=len(counts) <= LONG))
@@ -224,5 +224,5 @@ def numerical_columns(is_binary: np.ndarray) -> np.ndarray:
     return chosen if len(chosen) >= 2 else np.arange(len(is_binary))
 
 
-def _stack(parts: list[Contrast]) -> Contrast:
-    return Contrast(*map(np.concatenate, zip(*parts, strict=True)))
+def _stack(parts: list[GroupStatistics]) -> GroupStatistics:
+    return GroupStatistics(*map(np.concatenate, zip(*parts, strict=True)))

@@ -32,23 +32,16 @@ def export_rds(
 
     The index gives the row names, and NaN becomes NA. `path` may not be one of `inputs`.
     """
-    import rdata
+    from outselect_py.tables.rfiles import write_rds
 
     if Path(path).suffix.lower() != ".rds":
         raise TableError(f"Cannot write an R file to {path}. End its name with .rds.")
     target = check_output(path, inputs=inputs)
-    rows = to_original_layout(features).astype("Float64")
-    with atomic_path(target) as draft:
-        rdata.write_rds(draft, rows.set_axis(_row_names(rows.index)))
-
-
-def _row_names(index: pd.Index) -> pd.Index:
-    if index.equals(pd.RangeIndex(len(index))):
-        return pd.RangeIndex(1, len(index) + 1)
-    names = pd.Index([str(name) for name in index], dtype=object)
-    if names.has_duplicates:
+    rows = to_original_layout(features)
+    if (names := pd.Index([*map(str, rows.index)])).has_duplicates:
         raise TableError(
             f"Several rows are named {names[names.duplicated()][0]!r}, which R does not allow. "
             "Rename them, or number the rows with reset_index(drop=True)."
         )
-    return names
+    with atomic_path(target) as draft:
+        write_rds(rows, draft, {}, named_rows=not rows.index.equals(pd.RangeIndex(len(rows))))

@@ -20,7 +20,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from outselect_py.features import SCALINGS, Original
+from outselect_py.features import Original
+from outselect_py.features.columns import SUFFIXES
 from outselect_py.features.extraction import prepare
 from outselect_py.features.original import ks, regression
 from outselect_py.features.original.table import as_numbers
@@ -40,7 +41,7 @@ def agree(first: ArrayLike, second: ArrayLike) -> np.ndarray:
     return np.isclose(first, second, rtol=TOLERANCE, atol=0, equal_nan=True)
 
 
-class Step(NamedTuple):
+class FragileStep(NamedTuple):
     name: str  # of a function in bridge.R, and of the attribute that holds our result
     words: str
     groups: tuple[str, ...]
@@ -61,10 +62,10 @@ def _regressions(space: Any) -> tuple[Any, ...]:
 
 
 _STEPS = (
-    Step("pooled_density", "the pooled density", ("unscaled",), _pooled),
-    Step("component_scores", "the PCA", ("dbscan",), _scaled),
-    Step("plane_densities", "the densities", ("kde", "local_density"), _scaled),
-    Step("residuals", "the residuals", ("residual",), _regressions),
+    FragileStep("pooled_density", "the pooled density", ("unscaled",), _pooled),
+    FragileStep("component_scores", "the PCA", ("dbscan",), _scaled),
+    FragileStep("plane_densities", "the densities", ("kde", "local_density"), _scaled),
+    FragileStep("residuals", "the residuals", ("residual",), _regressions),
 )
 
 
@@ -76,7 +77,7 @@ def find_noise(
     scalings = np.array([FEATURES[name].scaling for name in differing.index], dtype=object)
     reasons: dict[str, str] = {}
     with serial_libraries(), np.errstate(all="ignore"):
-        for step, scaling in product(_STEPS, (None, *SCALINGS)):
+        for step, scaling in product(_STEPS, (None, *SUFFIXES)):
             both = differing[differing["family"].isin(step.groups) & (scalings == scaling)]
             if len(both):
                 data = prepare(values, is_outlier, definition, columns)
@@ -85,7 +86,9 @@ def find_noise(
     return reasons
 
 
-def _excuses(step: Step, unused: Any, definition: Original, both: pd.DataFrame) -> dict[str, str]:
+def _excuses(
+    step: FragileStep, unused: Any, definition: Original, both: pd.DataFrame
+) -> dict[str, str]:
     """`unused` is a Space or a Dataset that has computed nothing yet."""
     features = [FEATURES[name] for name in both.index]
 

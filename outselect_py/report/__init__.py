@@ -1,19 +1,18 @@
 """The HTML report, and every plot. Plots are matplotlib figures that pyplot knows nothing of."""
 
-from outselect_py.report.comparison import plot_comparison
-from outselect_py.report.origin import Origin
-from outselect_py.report.page import check_page_path, render_report, write_page
-from outselect_py.report.space import plot_instance_space
-from outselect_py.report.studies import plot_clusters, plot_critical_difference, plot_difficulty
+from outselect_py.loading import on_first_use
 
-__all__ = [
-    "Origin",
-    "check_page_path",
-    "plot_clusters",
-    "plot_comparison",
-    "plot_critical_difference",
-    "plot_difficulty",
-    "plot_instance_space",
-    "render_report",
-    "write_page",
-]
+_HOMES = {
+    "Origin": "origin",
+    "check_page_path": "page",
+    "plot_clusters": "studies",
+    "plot_comparison": "comparison",
+    "plot_critical_difference": "studies",
+    "plot_difficulty": "studies",
+    "plot_instance_space": "space",
+    "render_report": "page",
+    "write_page": "page",
+}
+__all__ = list(_HOMES)
+# So that the report does not import the research workbench, nor a notebook's summary matplotlib.
+__getattr__ = on_first_use(__name__, _HOMES)

@@ -5,37 +5,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from sklearn.base import clone
 
 from outselect_py.detectors import TableDetector
-from outselect_py.detectors.candidates import BASELINE, is_single
 from outselect_py.detectors.sample import as_seed
 from outselect_py.detectors.wording import shortened, spell
 from outselect_py.report.origin import Origin, locate_rows, python_code, shell_code
 from outselect_py.report.pictures import place_table, score_picture
 from outselect_py.report.rows import flags_by_column, top_rows
-from outselect_py.research.forests import GOOD_ROC_AUC
-from outselect_py.selector.explanation import explain_verdict, metric_and_baseline
-from outselect_py.selector.model import COVERAGE
+from outselect_py.report.summary import render
+from outselect_py.selector.plane import GOOD_ROC_AUC
 from outselect_py.selector.ranking import Verdict
 from outselect_py.tables import Note, atomic_path, check_destination, encode
 
-LEADERS = 5
-MOST_CANDIDATES = 200
 MOST_TREATMENTS = 25
 NAMES_PER_TREATMENT = 8
 TREATMENT_WIDTH = 300
-
-_TEMPLATES = Environment(
-    loader=PackageLoader(__package__, "templates"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_TEMPLATES.filters["fmt"] = format
 
 
 def render_report(
@@ -59,24 +44,15 @@ def render_report(
     if detector.inlier_examples is not None and origin.harmless_rows is None:
         origin = replace(origin, harmless_rows=locate_rows(detector.inlier_examples, [grid]))
     fitted = clone(detector).set_params(random_state=as_seed(detector.random_state)).fit(table)
-    ranking, (metric, yardstick) = (
-        verdict.ranking.head(MOST_CANDIDATES),
-        metric_and_baseline(verdict),
-    )
-    page = _TEMPLATES.get_template("page.html").render(
+    return render(
+        "page.html",
+        verdict,
+        fitted._candidate,
         title=name or Path(origin.file or "Your table").name,
         n_rows=origin.n_rows or len(grid),
         n_scored=len(grid),
         n_columns=grid.shape[1] + origin.left_out.shape[1],
         fitted=fitted,
-        members=fitted._candidate.members,
-        reasons=explain_verdict(verdict),
-        metric=metric,
-        yardstick=yardstick,
-        coverage=COVERAGE,
-        ranking=_ranking_rows(ranking),
-        baseline=verdict.selector.baseline_name,
-        n_known=verdict.n_known,
         place=place_table(table, fitted),
         good_roc_auc=GOOD_ROC_AUC,
         score_picture=score_picture(fitted.decision_scores_, fitted.threshold_),
@@ -88,8 +64,6 @@ def render_report(
         python=python_code(fitted, origin),
         shell=shell_code(fitted, origin),
     )
-    # A file's name may hold bytes that are no text, and these could not be saved.
-    return page.encode(errors="replace").decode()
 
 
 def check_page_path(path: Path, inputs: Iterable[str | Path] = ()) -> Path:
@@ -104,18 +78,6 @@ def check_page_path(path: Path, inputs: Iterable[str | Path] = ()) -> Path:
 def write_page(page: str, path: Path) -> None:
     with atomic_path(check_page_path(path)) as draft:
         draft.write_text(page, encoding="utf-8")
-
-
-def _ranking_rows(ranking: pd.DataFrame) -> list[dict[str, Any]]:
-    """Each row, with its interval in percent of the bar's width, and whether it shows at once."""
-    ends = ranking[["gain_low", "expected_gain", "gain_high"]].assign(zero=0.0)
-    low, high = ends.min(axis=None), ends.max(axis=None)
-    bars = (ends - low) / (high - low) * 100 if high > low else ends + 50
-    first_single = next(filter(is_single, ranking.index), None)
-    is_featured = ranking.index.isin([BASELINE, first_single])
-    rows = ranking.assign(rank=range(1, len(ranking) + 1), bar=bars.round(1).to_dict("records"))
-    rows["is_shown"] = is_featured | (rows["rank"] <= LEADERS)
-    return rows.reset_index().to_dict("records")
 
 
 def _treatments(notes: tuple[Note, ...], origin: Origin) -> list[dict[str, Any]]:

@@ -3,6 +3,7 @@
 import base64
 import io
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +14,13 @@ from outselect_py.detectors import TableDetector
 from outselect_py.detectors.candidates import BASELINE
 from outselect_py.detectors.sample import Sample
 from outselect_py.report import style
-from outselect_py.report.space import add_legend, draw_places, draw_region
-from outselect_py.research import load_metadataset
-from outselect_py.research.analyses import InstanceSpace, instance_space
-from outselect_py.selector.description import describe_sample, descriptors
+from outselect_py.report.regions import add_legend, draw_places, draw_region
+from outselect_py.selector.description import describe_sample
+from outselect_py.selector.plane import Plane, load_plane
 from outselect_py.tables import Table
 
 SIZE = (4.9, 3.6)
-SPACE_GROUPS = ("simple", "statistical", "information", "landmarks")  # the quick ones
+SHIPPED = Path(__file__).with_name("plane.npz")
 BINS = 48
 LINEAR_UP_TO = 30.0  # beyond it, one far score would squeeze the rest into a single bar
 
@@ -36,14 +36,12 @@ class Placement(NamedTuple):
 
 
 @cache
-def shipped_space() -> InstanceSpace:
-    data = load_metadataset()
-    names = descriptors().index[descriptors()["group"].isin(SPACE_GROUPS)]
-    return instance_space(data, data.features[names.intersection(data.features.columns)])
+def shipped_plane() -> Plane:
+    return load_plane(SHIPPED)
 
 
 def place_table(table: Table, fitted: TableDetector) -> Placement:
-    space = shipped_space()
+    space = shipped_plane()
     description = describe_sample(Sample(table, 0), space.loadings.index.tolist())
     place = space.place(description.rename("Your table"))
     candidate = fitted.name_ if fitted.name_ in space.good else BASELINE
@@ -54,7 +52,7 @@ def place_table(table: Table, fitted: TableDetector) -> Placement:
     draw_places(axes, place)
     add_legend(figure)
     chance = space.chances(place)[candidate].iloc[0]
-    overall = space.study.weights @ space.good[candidate]
+    overall = space.weights @ space.good[candidate]
     return Placement(
         _as_uri(figure), candidate, None if np.isnan(chance) else chance, overall, len(space.good)
     )

@@ -37,7 +37,7 @@ class Level(NamedTuple):
     is_own: bool
 
 
-class Row(NamedTuple):
+class ShownRow(NamedTuple):
     label: str
     identifiers: list[tuple[str, str]]
     score: float
@@ -48,7 +48,7 @@ class Row(NamedTuple):
     levels: list[Level]
 
 
-def top_rows(table: Table, fitted: TableDetector, left_out: pd.DataFrame) -> list[Row]:
+def top_rows(table: Table, fitted: TableDetector, left_out: pd.DataFrame) -> list[ShownRow]:
     grid, scores = table.grid, fitted.decision_scores_
     top = np.argsort(-scores, kind="stable")[:TOP_ROWS]
     names, used = column_names(grid), set(table.positions.tolist())
@@ -65,7 +65,7 @@ def top_rows(table: Table, fitted: TableDetector, left_out: pd.DataFrame) -> lis
         findings = [as_finding(leading, place, suspect) for suspect in suspects]
         is_category = suspects and table.encoder.columns[suspects[0].column].kind == "category"
         rows.append(
-            Row(
+            ShownRow(
                 spell(labels[place]),
                 [(name, cells[place]) for name, cells in identifiers if cells[place]],
                 float(scores[top[place]]),

@@ -15,14 +15,14 @@ from outselect_py.detectors.survey import Survey
 from outselect_py.research.corpus import native_tasks
 from outselect_py.research.evaluation import Evaluation, best_candidates
 from outselect_py.research.metrics import ranking_metrics
-from outselect_py.research.runner import Runner, Step, Subject
+from outselect_py.research.runner import OpenTable, Runner, Step
 from outselect_py.research.sources import as_sources
-from outselect_py.research.store import Result
+from outselect_py.research.store import StepResult
 from outselect_py.research.tasks import Task
 from outselect_py.selector.description import describe_sample
 from outselect_py.selector.known import Trial
 from outselect_py.selector.model import METRICS, Selector
-from outselect_py.selector.ranking import Wishes, rank_candidates
+from outselect_py.selector.ranking import Preferences, rank_candidates
 
 PEERS = {
     "iforest": "Isolation Forest",
@@ -75,10 +75,10 @@ def known_outlier_gains(
     return pd.DataFrame(results).T.groupby(level=0).mean()
 
 
-def _reveal(subject: Subject, selector: Selector, weights: Path, looking_for: str) -> Result:
+def _reveal(opened: OpenTable, selector: Selector, weights: Path, looking_for: str) -> StepResult:
     """The steps of `AutoDetector.fit`, of which those that no answer changes are taken once."""
-    sample, table, is_outlier = subject.sample, subject.sample.table, subject.source.labels
-    wishes, trial, rng = Wishes(looking_for), cache(Trial), np.random.default_rng(0)
+    sample, table, is_outlier = opened.sample, opened.sample.table, opened.source.labels
+    preferences, trial, rng = Preferences(looking_for), cache(Trial), np.random.default_rng(0)
 
     @cache
     def fitted(name: str) -> tuple[Survey, Scores]:
@@ -87,7 +87,9 @@ def _reveal(subject: Subject, selector: Selector, weights: Path, looking_for: st
         return model, model.fit(as_candidate(name), sample, looking_for)
 
     def pick(answers: Answers | None) -> tuple[Survey, Scores]:
-        return fitted(rank_candidates(selector, sample, answers, wishes, trial).ranking.index[0])
+        return fitted(
+            rank_candidates(selector, sample, answers, preferences, trial).ranking.index[0]
+        )
 
     unguided = {"Isolation Forest": fitted(BASELINE), "0 known": pick(None)}
     draws = []
@@ -103,7 +105,7 @@ def _reveal(subject: Subject, selector: Selector, weights: Path, looking_for: st
         draws.append(
             {n: ranking_metrics(np.delete(s, revealed), hidden)[0] for n, s in methods.items()}
         )
-    return Result(pd.DataFrame(draws).mean().to_dict())
+    return StepResult(pd.DataFrame(draws).mean().to_dict())
 
 
 def exact_feature_means(found: Evaluation, corpus: Path, runner: Runner) -> pd.Series:
@@ -122,5 +124,5 @@ def exact_feature_means(found: Evaluation, corpus: Path, runner: Runner) -> pd.S
     return found.family_mean(pd.DataFrame(results).T)
 
 
-def _describe_exactly(subject: Subject, names: list[str]) -> Result:
-    return Result(describe_sample(subject.sample, names, coreset=False).to_dict())
+def _describe_exactly(opened: OpenTable, names: list[str]) -> StepResult:
+    return StepResult(describe_sample(opened.sample, names, coreset=False).to_dict())

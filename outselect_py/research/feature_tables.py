@@ -9,9 +9,9 @@ from outselect_py.features import compute_features, meta_features
 from outselect_py.features.extraction import check_coreset, resolve_definition
 from outselect_py.features.registry import FEATURES, select_features
 from outselect_py.research.results import KEYS, RESERVED, warn_of
-from outselect_py.research.runner import Runner, Step, Subject, versions
+from outselect_py.research.runner import OpenTable, Runner, Step, versions
 from outselect_py.research.sources import Source, Tables, as_sources
-from outselect_py.research.store import Result
+from outselect_py.research.store import StepResult
 from outselect_py.selector.description import descriptors
 from outselect_py.selector.own import Functions, as_functions, own_features
 
@@ -54,7 +54,7 @@ def feature_table(
     rows, seconds, errors, notes = {}, {}, {}, {}
     own: dict[str, dict[str, float]] = {}
     for source, outcomes in runner.run(sources, steps):
-        if isinstance(added := outcomes.get(OWN, Result({})), str):
+        if isinstance(added := outcomes.get(OWN, StepResult({})), str):
             errors[source.name] = added
         else:
             own[source.name] = added.info
@@ -85,7 +85,7 @@ def feature_table(
     return table
 
 
-def own_steps(functions: dict[str, Any], compute: Callable[..., Result]) -> dict[str, Step]:
+def own_steps(functions: dict[str, Any], compute: Callable[..., StepResult]) -> dict[str, Step]:
     if not functions:
         return {}
     if taken := sorted(functions.keys() & {*FEATURES, *descriptors().index, *KEYS, *RESERVED}):
@@ -95,33 +95,33 @@ def own_steps(functions: dict[str, Any], compute: Callable[..., Result]) -> dict
     return {OWN: Step(compute, (functions,), is_kept=False)}
 
 
-def _own_with_labels(subject: Subject, functions: dict[str, Any]) -> Result:
-    table, is_outlier = subject.loaded
-    return Result(own_features(functions, table.values, is_outlier))
+def _own_with_labels(opened: OpenTable, functions: dict[str, Any]) -> StepResult:
+    table, is_outlier = opened.loaded
+    return StepResult(own_features(functions, table.values, is_outlier))
 
 
 def describe(
-    subject: Subject,
+    opened: OpenTable,
     definition: str,
     coreset: str | bool | int,
     groups: str | list[str] | None,
     scaling: str | None,
-) -> Result:
-    source, notes = subject.source, []
+) -> StepResult:
+    source, notes = opened.source, []
     settings: dict[str, Any] = {
         "definition": definition,
         "coreset": coreset,
         "groups": groups,
         "scaling": scaling,
-        "random_state": subject.seed,
+        "random_state": opened.seed,
     }
     if definition == "r":  # The original chooses its own columns, so it gets the table as read.
         features = meta_features(source.read(), source.labels, ignore=source.ignore, **settings)
     else:
-        table, is_outlier = subject.loaded
+        table, is_outlier = opened.loaded
         features = compute_features(table.values, is_outlier, **settings)
         notes = [str(note) for note in table.notes]
-    return Result(
+    return StepResult(
         {"values": features.to_dict(), "seconds": features.attrs["seconds"], "notes": notes}
     )
 

@@ -12,10 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from outselect_py.research.outside import Families, as_families
 from outselect_py.research.training import family_folds
+from outselect_py.selector.plane import GOOD_ROC_AUC
 
 Goodness = Literal["absolute", "relative"]
 
-GOOD_ROC_AUC = 0.8
 NEAR_BEST = 0.05
 
 

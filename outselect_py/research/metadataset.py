@@ -30,9 +30,9 @@ from outselect_py.research.performance import (
     seeded_runners,
 )
 from outselect_py.research.results import KEYS, error_key, warn_of
-from outselect_py.research.runner import Step, Subject, versions
+from outselect_py.research.runner import OpenTable, Step, versions
 from outselect_py.research.sources import Tables, as_sources, with_families
-from outselect_py.research.store import Result
+from outselect_py.research.store import StepResult
 from outselect_py.selector.description import describe_sample, descriptors
 from outselect_py.selector.own import Functions, Own, as_functions, own_features
 from outselect_py.tables import atomic_path
@@ -245,7 +245,10 @@ def build_metadataset(
             measured.causes[error_key(source.name, FEATURES)] = failures[0]
             continue
         described[source.name] = {
-            name: value for p in parts if isinstance(p, Result) for name, value in p.info.items()
+            name: value
+            for p in parts
+            if isinstance(p, StepResult)
+            for name, value in p.info.items()
         }
         tasks[source.name] = {
             "family": source.family,
@@ -279,17 +282,17 @@ def build_metadataset(
     )
 
 
-def _own(subject: Subject, functions: dict[str, Any]) -> Result:
-    return Result(own_features(functions, subject.loaded[0].values))
+def _own(opened: OpenTable, functions: dict[str, Any]) -> StepResult:
+    return StepResult(own_features(functions, opened.loaded[0].values))
 
 
-def _own_of_history(subject: Subject, functions: dict[str, Any]) -> Result:
-    return Result(own_features(functions, subject.split[0].values))
+def _own_of_history(opened: OpenTable, functions: dict[str, Any]) -> StepResult:
+    return StepResult(own_features(functions, opened.split[0].values))
 
 
-def _describe(subject: Subject) -> Result:
-    return Result(describe_sample(subject.sample).to_dict())
+def _describe(opened: OpenTable) -> StepResult:
+    return StepResult(describe_sample(opened.sample).to_dict())
 
 
-def _describe_history(subject: Subject) -> Result:
-    return Result(describe_sample(Sample(subject.split[0], subject.seed)).to_dict())
+def _describe_history(opened: OpenTable) -> StepResult:
+    return StepResult(describe_sample(Sample(opened.split[0], opened.seed)).to_dict())

@@ -22,9 +22,9 @@ from outselect_py.detectors.sample import Sample
 from outselect_py.detectors.watch import Watch
 from outselect_py.research.metrics import METRICS, ranking_metrics
 from outselect_py.research.results import KEYS, RESERVED, error_key, warn_of
-from outselect_py.research.runner import Outcome, Runner, Step, Subject, versions
+from outselect_py.research.runner import OpenTable, Outcome, Runner, Step, versions
 from outselect_py.research.sources import Tables, as_sources, require_labels
-from outselect_py.research.store import Result
+from outselect_py.research.store import StepResult
 from outselect_py.selector.own import Functions, as_functions
 from outselect_py.tables import Table
 
@@ -85,7 +85,7 @@ def performance_steps(candidates: Sequence[Candidate], clean: bool = False) -> d
 def candidate_scores(outcomes: Mapping[str, Outcome], candidate: Candidate) -> np.ndarray | None:
     """The candidate's score for each row, or None if a member has none."""
     members = [outcomes[member.name] for member in candidate.members]
-    scores = [m.scores for m in members if isinstance(m, Result) and len(m.scores)]
+    scores = [m.scores for m in members if isinstance(m, StepResult) and len(m.scores)]
     if len(scores) < len(members) or isinstance(task := outcomes[LABELS], str):
         return None
     is_mixed, is_clean = task.info["has_categories"], "n_new_rows" in task.info
@@ -154,35 +154,35 @@ def _about(table: Table) -> dict[str, Any]:
     }
 
 
-def _read_task(subject: Subject) -> Result:
-    table, is_outlier = subject.loaded
-    return Result(_about(table), require_labels(is_outlier))
+def _read_task(opened: OpenTable) -> StepResult:
+    table, is_outlier = opened.loaded
+    return StepResult(_about(table), require_labels(is_outlier))
 
 
-def _read_split(subject: Subject) -> Result:
-    history, _, is_outlier = subject.split
-    return Result(_about(history) | {"n_new_rows": len(is_outlier)}, is_outlier)
+def _read_split(opened: OpenTable) -> StepResult:
+    history, _, is_outlier = opened.split
+    return StepResult(_about(history) | {"n_new_rows": len(is_outlier)}, is_outlier)
 
 
-def _score_rows(subject: Subject, member: Member) -> Result:
-    require_labels(subject.loaded[1])
-    if obstacle := subject.sample.obstacle(member.recipe):
-        return Result({"obstacle": obstacle})
-    _ = subject.sample.columns  # All members share the sample, so none is charged for it.
-    start, ensemble = time.process_time(), Ensemble([member], subject.sample)
-    scores = ensemble.score(subject.sample.table)
+def _score_rows(opened: OpenTable, member: Member) -> StepResult:
+    require_labels(opened.loaded[1])
+    if obstacle := opened.sample.obstacle(member.recipe):
+        return StepResult({"obstacle": obstacle})
+    _ = opened.sample.columns  # All members share the sample, so none is charged for it.
+    start, ensemble = time.process_time(), Ensemble([member], opened.sample)
+    scores = ensemble.score(opened.sample.table)
     seconds = time.process_time() - start
     scores = rows_standardiser(scores, ensemble.is_judge)(scores)
-    return Result({"seconds": seconds}, scores[0].astype(np.float32))
+    return StepResult({"seconds": seconds}, scores[0].astype(np.float32))
 
 
-def _score_new_rows(subject: Subject, member: Member) -> Result:
-    table, new_rows, _ = subject.split
+def _score_new_rows(opened: OpenTable, member: Member) -> StepResult:
+    table, new_rows, _ = opened.split
     if not member.recipe.scores_new_rows:
-        return Result({"obstacle": "cannot score new rows"})
-    if obstacle := Sample(table, subject.seed).obstacle(member.recipe):
-        return Result({"obstacle": obstacle})
-    history = History.of(table, rows_to_hold_out(MEASURED_RATE), subject.seed)
+        return StepResult({"obstacle": "cannot score new rows"})
+    if obstacle := Sample(table, opened.seed).obstacle(member.recipe):
+        return StepResult({"obstacle": obstacle})
+    history = History.of(table, rows_to_hold_out(MEASURED_RATE), opened.seed)
     start = time.process_time()
     scores = Watch(Candidate((member,)), history, MEASURED_RATE).unguided(new_rows).total
-    return Result({"seconds": time.process_time() - start}, scores.astype(np.float32))
+    return StepResult({"seconds": time.process_time() - start}, scores.astype(np.float32))

@@ -29,14 +29,14 @@ RESULTS: dict[str, dict[str, str | None]] = {
     },
 }
 DESCRIPTIONS = {"features_all": "filenames_roc", "features_all_pr": "filenames_pr"}
-SCALINGS = {
+OUR_SCALINGS = {
     "Min_Max": "minmax",
     "Mean_SD": "standard",
     "Median_IQR": "robust",
     "Median_MAD": "mad",
     "Original": "none",
 }
-_NAME = re.compile(rf"(?:PERF_)?(.+)_({'|'.join(SCALINGS)})")
+_NAME = re.compile(rf"(?:PERF_)?(.+)_({'|'.join(OUR_SCALINGS)})")
 _VARIANT = re.compile(r"_(C\d+_P\d+|withoutdupl).*")
 _FILES = {
     *DESCRIPTIONS,
@@ -103,5 +103,5 @@ def _read(data: Path, name: str, names: str | None) -> pd.DataFrame:
     parts = {column: found for column in frame if (found := _NAME.fullmatch(str(column)))}
     if not parts:
         raise ValueError(f"No column of {name}.rda names a method and a normalisation.")
-    renamed = [f"{found[1]} on {SCALINGS[found[2]]}" for found in parts.values()]
+    renamed = [f"{found[1]} on {OUR_SCALINGS[found[2]]}" for found in parts.values()]
     return frame[list(parts)].set_axis(renamed, axis=1)

@@ -20,7 +20,7 @@ from outselect_py.research.corpus import corpus_tasks
 from outselect_py.research.networks import train_network
 from outselect_py.research.tasks import Task, generator_for, hide_a_column
 from outselect_py.selector.model import as_selector
-from outselect_py.selector.ranking import Wishes, rank_candidates
+from outselect_py.selector.ranking import Preferences, rank_candidates
 
 MOST_ROWS = 5_005
 MOST_COLUMNS_TO_HIDE_IN = 100
@@ -49,18 +49,20 @@ class Case(NamedTuple):
     is_outlier: np.ndarray
 
 
-class Lesson(NamedTuple):
+class RoundLesson(NamedTuple):
     signs: np.ndarray
     is_outlier: np.ndarray
     weight: np.ndarray
 
 
-def gather_reviews(corpus: Path, cache: Path | None = None, n_jobs: int = -1) -> dict[str, Lesson]:
+def gather_reviews(
+    corpus: Path, cache: Path | None = None, n_jobs: int = -1
+) -> dict[str, RoundLesson]:
     """By family. Each pass reviews every task with a network that learned from those before it."""
     prepare = delayed(Memory(cache, verbose=0).cache(_prepare))
     rich = (t for t in _tasks(corpus) if t.is_outlier[:MOST_ROWS].sum() >= FEWEST_OUTLIERS)
     cases = Parallel(n_jobs)(map(prepare, rich))
-    lessons: dict[str, list[Lesson]] = defaultdict(list)
+    lessons: dict[str, list[RoundLesson]] = defaultdict(list)
     with TemporaryDirectory() as folder:
         for number in range(PASSES):
             network = train_guide(chain(*lessons.values())) if number else _first_network()
@@ -87,7 +89,7 @@ def _prepare(task: Task) -> Case:
     if generator_for(task.name, 2).random() < AIMED_SHARE:
         aim = "errors" if task.kind == "errors" else "groups"
     sample, model = Sample(task.X.take(rows, axis=0), 0), Survey()
-    ranking = rank_candidates(as_selector(None, aim), sample, None, Wishes(aim)).ranking
+    ranking = rank_candidates(as_selector(None, aim), sample, None, Preferences(aim)).ranking
     found = model.fit(as_candidate(ranking.index[0]), sample, aim)
     rounds = Rounds(model, sample.table, found)
     model.ensemble.judges, model.ensemble.members = (
@@ -97,7 +99,7 @@ def _prepare(task: Task) -> Case:
     return Case(task.name, task.family, rounds, task.is_outlier[rows])
 
 
-def train_guide(lessons: Iterable[Lesson]) -> Network:
+def train_guide(lessons: Iterable[RoundLesson]) -> Network:
     return train_network(*_joined(list(lessons)), HIDDEN, EPOCHS, PENALTY)
 
 
@@ -107,13 +109,13 @@ def _first_network() -> Network:
     return Network(first, np.array([[1, 0]], "f4"), np.array([[1, -4]], "f4"))
 
 
-def _lesson(case: Case, weights: Path, number: int) -> Lesson:
+def _lesson(case: Case, weights: Path, number: int) -> RoundLesson:
     case.rounds.model.weights, rng = weights, generator_for(case.name, 3 + number)
     lessons = [*_reviewed(case, rng.choice(WRONG_SHARES), rng), *_revealed(case, rng)]
     return _joined(lessons)
 
 
-def _reviewed(case: Case, wrong_share: float, rng: np.random.Generator) -> Iterator[Lesson]:
+def _reviewed(case: Case, wrong_share: float, rng: np.random.Generator) -> Iterator[RoundLesson]:
     answers: dict[int, bool] = {}
     for _ in range(ROUNDS):
         odds, signs = case.rounds.weigh(answers)
@@ -123,7 +125,7 @@ def _reviewed(case: Case, wrong_share: float, rng: np.random.Generator) -> Itera
             answers[row] = bool(case.is_outlier[row] != (rng.random() < wrong_share))
 
 
-def _revealed(case: Case, rng: np.random.Generator) -> Iterator[Lesson]:
+def _revealed(case: Case, rng: np.random.Generator) -> Iterator[RoundLesson]:
     """Known outliers that did not come from a review, where the whole order matters."""
     outliers, inliers = np.flatnonzero(case.is_outlier), np.flatnonzero(~case.is_outlier)
     say = CURATED_SAY if case.name.startswith(CURATED) else 1
@@ -145,7 +147,7 @@ def _taught(
     answers: dict[int, bool],
     least_attention: float,
     rng: np.random.Generator,
-) -> Lesson:
+) -> RoundLesson:
     """Some of the rows that are still open, each weighted for the others that it stands for."""
     order = np.argsort(-odds, kind="stable")
     order = order[~np.isin(case.rounds.pool[order], case.rounds.originals[[*answers]])]
@@ -154,10 +156,10 @@ def _taught(
     attention *= TAUGHT_ROWS / max(attention.sum(), 1)
     chance = np.minimum(attention * np.where(is_outlier, 1 + 2 * least_attention, 1), 1)
     kept = rng.random(len(order)) < chance
-    return Lesson(
+    return RoundLesson(
         signs[:, order[kept]].T.astype("f2"), is_outlier[kept], (attention / chance)[kept]
     )
 
 
-def _joined(lessons: list[Lesson]) -> Lesson:
-    return Lesson(*map(np.concatenate, zip(*lessons, strict=True)))
+def _joined(lessons: list[RoundLesson]) -> RoundLesson:
+    return RoundLesson(*map(np.concatenate, zip(*lessons, strict=True)))

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import joblib
@@ -15,11 +16,11 @@ from tqdm import tqdm
 
 from outselect_py.detectors.sample import Sample, as_seed
 from outselect_py.research.sources import Source
-from outselect_py.research.store import Result, Store
-from outselect_py.research.worker import Crew, WorkerLostError
+from outselect_py.research.store import StepResult, Store
+from outselect_py.research.worker import WorkerLostError, in_worker
 from outselect_py.tables import Table
 
-Outcome = Result | str
+Outcome = StepResult | str
 """A result, or why there is none."""
 
 
@@ -31,7 +32,7 @@ def versions() -> dict[str, str]:
     }
 
 
-class Subject:
+class OpenTable:
     """A table being worked on. Its steps share the reading, the encoding and the sample."""
 
     def __init__(self, source: Source, seed: int) -> None:
@@ -52,9 +53,9 @@ class Subject:
 
 @dataclass(frozen=True)
 class Step:
-    """`function(subject, *settings)`, once per table."""
+    """`function(opened, *settings)`, once per table."""
 
-    function: Callable[..., Result]
+    function: Callable[..., StepResult]
     settings: tuple[Any, ...] = ()
     is_kept: bool = True
     """False if it runs the user's functions, in which a cache could not see an edit."""
@@ -88,28 +89,32 @@ class Runner:
     ) -> Iterator[tuple[Source, dict[str, Outcome]]]:
         """Yield each table with the outcome of every step, in the order in which they finish."""
         hidden = None if self.progress is None else not self.progress
-        with closing(Store(self.cache)) as store:
+        with nullcontext() if self.cache is None else closing(Store(self.cache)) as store:
             finished = self._run(sources, steps, store)
             yield from tqdm(finished, total=len(sources), unit="table", disable=hidden)
 
     def _run(
-        self, sources: Sequence[Source], steps: Mapping[str, Step], store: Store
+        self, sources: Sequence[Source], steps: Mapping[str, Step], store: Store | None
     ) -> Iterator[tuple[Source, dict[str, Outcome]]]:
         step_keys = {
             name: joblib.hash((step, self.random_state, versions()), "sha1")
             for name, step in steps.items()
-            if store.keeps and step.is_kept
+            if store and step.is_kept
         }
         executor, lanes = self._executor()
         # Starting a process costs more than a lone table usually does.
         isolated = self.time_limit is not None or min(lanes, len(sources)) > 1
-        crew = Crew()
-        job = partial(_run_isolated, crew=None if self.client else crew) if isolated else _run_here
+        is_stopped = Event()
+        shared = None if self.client else is_stopped  # A cluster cancels its own work.
+        job = partial(_run_isolated, is_stopped=shared) if isolated else _run_here
         running: dict[Future[dict[str, Outcome]], tuple[Source, str, dict[str, Outcome]]] = {}
 
         def keep(table_key: str, fresh: dict[str, Outcome]) -> dict[str, Outcome]:
-            results = {n: r for n, r in fresh.items() if isinstance(r, Result) and n in step_keys}
-            store.put({table_key + step_keys[name]: r for name, r in results.items()})
+            results = {
+                n: r for n, r in fresh.items() if isinstance(r, StepResult) and n in step_keys
+            }
+            if store:
+                store.put({table_key + step_keys[name]: r for name, r in results.items()})
             return fresh
 
         def collect(leave: int) -> Iterator[tuple[Source, dict[str, Outcome]]]:
@@ -121,14 +126,14 @@ class Runner:
         try:
             for source in sources:
                 try:
-                    table_key = source.fingerprint() if store.keeps else ""
+                    table_key = source.fingerprint() if store else ""
                 except OSError as error:
                     yield source, dict.fromkeys(steps, _describe(error))
                     continue
                 stored: dict[str, Outcome] = {
                     name: result
                     for name, key in step_keys.items()
-                    if (result := store.get(table_key + key))
+                    if store and (result := store.get(table_key + key))
                 }
                 missing = {name: step for name, step in steps.items() if name not in stored}
                 work = source, missing, self.random_state, self.time_limit
@@ -143,7 +148,7 @@ class Runner:
         finally:
             for future in running:
                 future.cancel()
-            crew.dismiss()
+            is_stopped.set()
             executor.shutdown(wait=False)
 
     def _executor(self) -> tuple[Executor, int]:
@@ -154,13 +159,11 @@ class Runner:
         return ThreadPoolExecutor(lanes), lanes
 
 
-def _outcomes(source: Source, steps: Mapping[str, Step], seed: int) -> Iterator[Outcome | None]:
-    """None once the imports are over, so that no time limit counts them; then each outcome."""
-    yield None
-    subject = Subject(source, seed)
+def _outcomes(source: Source, steps: Mapping[str, Step], seed: int) -> Iterator[Outcome]:
+    opened = OpenTable(source, seed)
     for step in steps.values():
         try:
-            yield step.function(subject, *step.settings)
+            yield step.function(opened, *step.settings)
         except Exception as error:  # any detector may fail in any way, and the rest must go on
             yield _describe(error)
 
@@ -168,8 +171,7 @@ def _outcomes(source: Source, steps: Mapping[str, Step], seed: int) -> Iterator[
 def _run_here(
     source: Source, steps: Mapping[str, Step], seed: int, time_limit: float | None
 ) -> dict[str, Outcome]:
-    outcomes = [outcome for outcome in _outcomes(source, steps, seed) if outcome is not None]
-    return dict(zip(steps, outcomes, strict=True))
+    return dict(zip(steps, _outcomes(source, steps, seed), strict=True))
 
 
 def _run_isolated(
@@ -177,17 +179,14 @@ def _run_isolated(
     steps: Mapping[str, Step],
     seed: int,
     time_limit: float | None,
-    crew: Crew | None,
+    is_stopped: Event | None,
 ) -> dict[str, Outcome]:
-    crew = crew or Crew()  # a cluster's workers cannot share the caller's
     done: dict[str, Outcome] = {}
     while pending := {name: step for name, step in steps.items() if name not in done}:
         try:
-            with crew.borrow() as worker:
-                worker.start(_outcomes, source, pending, seed)
-                worker.next_value()
+            with in_worker(is_stopped or Event(), _outcomes, source, pending, seed) as next_outcome:
                 for name in pending:
-                    done[name] = worker.next_value(time_limit)
+                    done[name] = next_outcome(time_limit)
         except WorkerLostError as error:
             done[next(name for name in pending if name not in done)] = str(error)
     return done

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from diskcache import Cache, Timeout
 
 
 @dataclass(frozen=True)
-class Result:
+class StepResult:
     """What one step found out about one table: JSON values, and perhaps a score for each row."""
 
     info: dict[str, Any]
@@ -20,50 +21,37 @@ class Result:
 
 
 class Store:
-    """Results under keys that cover their data, settings and versions. None keeps nothing."""
+    """A diskcache of results, under keys that cover their data, settings and versions."""
 
-    def __init__(self, folder: str | Path | None) -> None:
-        self.keeps = folder is not None
-        self.path: str | Path = ":memory:"
-        if folder is not None:
-            Path(folder).mkdir(parents=True, exist_ok=True)
-            self.path = Path(folder) / "results-1.sqlite"
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
         with self._explaining_failure():
-            self.database = sqlite3.connect(self.path, timeout=60)
-            self.database.execute("PRAGMA journal_mode = WAL")
-            self.database.execute(
-                "CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, info TEXT, scores BLOB)"
-            )
+            self.cache = Cache(self.folder, eviction_policy="none")
 
-    def get(self, key: str) -> Result | None:
-        query = "SELECT info, scores FROM results WHERE key = ?"
+    def get(self, key: str) -> StepResult | None:
         with self._explaining_failure():
-            row = self.database.execute(query, (key,)).fetchone()
-        return Result(json.loads(row[0]), np.frombuffer(row[1], "<f4")) if row else None
+            info, _, scores = self.cache.get(key, b"").partition(b"\0")
+        return StepResult(json.loads(info), np.frombuffer(scores, "<f4")) if info else None
 
-    def put(self, results: Mapping[str, Result]) -> None:
-        if not self.keeps:
-            return
-        rows = [
-            (key, json.dumps(result.info), result.scores.astype("<f4").tobytes())
-            for key, result in results.items()
-        ]
-        with self._explaining_failure(), self.database:
-            self.database.executemany("INSERT OR REPLACE INTO results VALUES (?, ?, ?)", rows)
+    def put(self, results: Mapping[str, StepResult]) -> None:
+        with self._explaining_failure(), self.cache.transact():
+            for key, result in results.items():  # as bytes, which are not pickled
+                info = json.dumps(result.info).encode()
+                self.cache[key] = info + b"\0" + result.scores.astype("<f4").tobytes()
 
     def close(self) -> None:
-        self.database.close()
+        self.cache.close()
 
     @contextmanager
     def _explaining_failure(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.OperationalError as error:
+        except (sqlite3.OperationalError, OSError, Timeout) as error:
             raise OSError(
-                f"Cannot use the cache {self.path} ({error}). Free some space, or choose another "
+                f"Cannot use the cache {self.folder} ({error}). Free some space, or choose another "
                 "cache folder. The results that it holds are kept, and a new run resumes from them."
             ) from error
         except sqlite3.DatabaseError as error:
             raise OSError(
-                f"Cannot use {self.path} ({error}). Delete it to start afresh."
+                f"Cannot use {self.folder} ({error}). Delete it to start afresh."
             ) from error

@@ -13,7 +13,6 @@ from scipy.special import ndtri
 from odm.archive import ArchiveFormat
 from outselect_py.detectors.candidates import BASELINE, as_candidates
 from outselect_py.selector.own import Functions, Own, as_functions
-from outselect_py.tables import atomic_path
 
 FORMAT = ArchiveFormat("outselect-selector", 1, "selector", "Train and save it again.")
 SHIPPED = Path(__file__).with_name("shipped")
@@ -158,8 +157,7 @@ class Selector:
         parts = {name: getattr(self, name) for name in self._stored()}
         arrays = {k: v for k, v in parts.items() if isinstance(v, np.ndarray)}
         plain = {name: value for name, value in parts.items() if name not in arrays}
-        with atomic_path(Path(path)) as draft, draft.open("wb") as file:
-            np.savez_compressed(file, **FORMAT.pack(arrays, plain))
+        FORMAT.write(Path(path), arrays, plain)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:

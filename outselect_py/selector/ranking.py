@@ -24,7 +24,7 @@ TIE = 0.005
 
 
 @dataclass(frozen=True)
-class Wishes:
+class Preferences:
     """What the user asked for. See `recommend_detector`."""
 
     looking_for: str = "anything"
@@ -65,24 +65,27 @@ def rank_candidates(
     selector: Selector,
     sample: Sample,
     answers: Answers | None,
-    wishes: Wishes,
+    preferences: Preferences,
     trial: Callable[..., known.Trial] = known.Trial,
 ) -> Verdict:
     """To rank one sample for many sets of answers, give a `trial` that keeps its fits."""
-    shape, metric = sample.all_values.shape, selector.judged_by(wishes.metric, wishes.looking_for)
+    shape, metric = (
+        sample.all_values.shape,
+        selector.judged_by(preferences.metric, preferences.looking_for),
+    )
     seconds = pd.Series(selector.seconds(*shape), selector.candidates)
-    wanted = _wanted(selector, wishes, has_known=bool(answers))
-    names, left_out = _feasible(selector, wanted, sample, seconds, metric, wishes.time_budget)
+    wanted = _wanted(selector, preferences, has_known=bool(answers))
+    names, left_out = _feasible(selector, wanted, sample, seconds, metric, preferences.time_budget)
     description, evidence = describe_for(selector, sample), None
     if answers:
         candidates = tuple(map(selector.own.candidate, names))
-        evidence = trial(candidates, sample, wishes.clean).evidence(answers)
+        evidence = trial(candidates, sample, preferences.clean).evidence(answers)
     ranking = expected_gains(selector, description, metric, names, evidence)
     ranking.insert(3, "seconds", seconds)
-    listed = ranking if wishes.candidates is not None else _without_ties(ranking, selector)
+    listed = ranking if preferences.candidates is not None else _without_ties(ranking, selector)
     n_known = answers.n_outliers if answers else 0
     about = description, shape, n_known, len(answers or ()) - n_known, left_out
-    return Verdict(listed, wishes.looking_for, metric, selector, *about)
+    return Verdict(listed, preferences.looking_for, metric, selector, *about)
 
 
 def _without_ties(ranking: pd.DataFrame, selector: Selector) -> pd.DataFrame:
@@ -149,14 +152,14 @@ def _feasible(
     return [name for name in names if name not in left_out], left_out
 
 
-def _wanted(selector: Selector, wishes: Wishes, has_known: bool) -> list[str]:
-    if wishes.candidates is not None:
-        names = _matching(selector, wishes.candidates)
-    elif wishes.single or wishes.time_budget:  # the pool was pruned without these wishes
+def _wanted(selector: Selector, preferences: Preferences, has_known: bool) -> list[str]:
+    if preferences.candidates is not None:
+        names = _matching(selector, preferences.candidates)
+    elif preferences.single or preferences.time_budget:  # the pool was pruned without these
         names = selector.candidates
     else:  # answers say what to look for
         names = selector.pool if has_known else selector.suited
-    if wishes.single and not (names := list(filter(is_single, names))):
+    if preferences.single and not (names := list(filter(is_single, names))):
         raise ValueError("Only ensembles were named, yet a single detector was asked for.")
     return list(names)
 

@@ -1,5 +1,6 @@
 """Files and data frames in, one typed table out; and result tables back to files."""
 
+from odm.archive import atomic_path
 from outselect_py.tables.encoding import encode
 from outselect_py.tables.errors import TableError
 from outselect_py.tables.labels import outlier_mask, split_labels
@@ -7,7 +8,6 @@ from outselect_py.tables.reading import read_batches, read_cells
 from outselect_py.tables.table import Encoder, Note, Table
 from outselect_py.tables.typed_frames import as_table, read_table, with_exact_numbers
 from outselect_py.tables.writing import (
-    atomic_path,
     check_destination,
     check_output,
     write_batches,

@@ -9,7 +9,7 @@ import pandas as pd
 from outselect_py.tables import frames, roles
 from outselect_py.tables.categories import Categories
 from outselect_py.tables.errors import TableError, counted
-from outselect_py.tables.frames import Columns, Grid
+from outselect_py.tables.frames import ColumnChoice, Grid
 from outselect_py.tables.gaps import SMALLEST_SPAN, survey
 from outselect_py.tables.inference import NUMBERS, find_kinds
 from outselect_py.tables.limits import require_enough
@@ -23,7 +23,7 @@ _CONSTANT = "it is constant"
 _UNITS = {"date": "dates, counted in days", "time": "times, counted in seconds"}
 
 
-def encode(X: Any, *, ignore: Columns = None) -> Table:
+def encode(X: Any, *, ignore: ColumnChoice = None) -> Table:
     """Type a table, or the file at a path. `ignore` gives columns by name or position."""
     if isinstance(X, Table):
         return X

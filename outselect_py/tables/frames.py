@@ -12,7 +12,7 @@ from outselect_py.tables.errors import TableError, listing
 from outselect_py.tables.limits import require_within_limits
 
 Grid: TypeAlias = np.ndarray | pd.DataFrame
-Columns = Hashable | Iterable[Hashable]
+ColumnChoice = Hashable | Iterable[Hashable]
 R_GAP = -(2**31)
 
 
@@ -75,7 +75,7 @@ def column_names(grid: Grid) -> list[str]:
     return names
 
 
-def find_columns(grid: Grid, wanted: Columns) -> list[int]:
+def find_columns(grid: Grid, wanted: ColumnChoice) -> list[int]:
     """Positions of the columns given by name or by position. A repeated name finds them all.
 
     Letter case matters only between names that differ in nothing else.
@@ -103,7 +103,7 @@ def find_columns(grid: Grid, wanted: Columns) -> list[int]:
     return sorted(found)
 
 
-def find_listed_columns(grid: Grid, wanted: Columns) -> list[int]:
+def find_listed_columns(grid: Grid, wanted: ColumnChoice) -> list[int]:
     """As `find_columns`, but commas separate names, unless a column has that very name."""
     names = set(column_names(grid))
     parts = [
@@ -112,7 +112,7 @@ def find_listed_columns(grid: Grid, wanted: Columns) -> list[int]:
     return find_columns(grid, [key for part in parts for key in part])
 
 
-def _as_keys(wanted: Columns) -> list[Any]:
+def _as_keys(wanted: ColumnChoice) -> list[Any]:
     if pd.api.types.is_list_like(wanted):
         return list(wanted)  # type: ignore[arg-type]
     return [] if wanted is None else [wanted]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from outselect_py.tables.encoding import encode
-from outselect_py.tables.frames import Columns, as_grid, column_names, find_listed_columns
+from outselect_py.tables.frames import ColumnChoice, as_grid, column_names, find_listed_columns
 from outselect_py.tables.limits import MIN_ROWS
 from outselect_py.tables.roles import row_counters
 from outselect_py.tables.table import Table
@@ -92,7 +92,7 @@ def as_parts(X: Any) -> Parts | None:
     return X if isinstance(X, Parts) else DaskParts(X) if hasattr(X, "__dask_graph__") else None
 
 
-def encode_rows(rows: pd.DataFrame, ignore: Columns) -> Table:
+def encode_rows(rows: pd.DataFrame, ignore: ColumnChoice) -> Table:
     """Type rows that `Parts.take` gave. Only unbroken ones, at the top, show a row counter."""
     head = rows.loc[: HEAD_ROWS - 1]
     table = encode(rows, ignore=ignore)

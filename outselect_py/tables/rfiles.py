@@ -95,8 +95,11 @@ def _from_seconds(seconds: pd.Series, kind: str) -> pd.Series:
     return pd.Series(micros.view(f"{kind}8[us]"))
 
 
-def write_rds(frame: pd.DataFrame, path: Path, metadata: Mapping[str, object]) -> None:
-    row_names = np.ma.array([0, -len(frame)], np.int32, mask=[True, False], fill_value=R_INT_NA)
+def write_rds(
+    frame: pd.DataFrame, path: Path, metadata: Mapping[str, object], *, named_rows: bool = False
+) -> None:
+    numbered = np.ma.array([0, -len(frame)], np.int32, mask=[True, False], fill_value=R_INT_NA)
+    row_names = frame.index.map(str).to_numpy(object) if named_rows else numbered
     attributes: dict = {"names": frame.columns.map(str).to_numpy(object), "row.names": row_names}
     attributes |= {METADATA_KEY: json.dumps(dict(metadata))} if metadata else {}
     columns = to_r.build_r_object(RObjectType.VEC, value=[_to_r(c) for _, c in frame.items()])

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from outselect_py.tables.dates import is_day_first
 from outselect_py.tables.frames import (
-    Columns,
+    ColumnChoice,
     Grid,
     as_grid,
     column_names,
@@ -29,7 +29,7 @@ from outselect_py.tables.text import as_mask, as_text, is_one_of, matches, sprea
 _EXACT_NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d{1,21})?([eE][-+]?\d{1,2})?"
 
 
-def read_table(path: FilePath, *, ignore: Columns = None, **options: Any) -> pd.DataFrame:
+def read_table(path: FilePath, *, ignore: ColumnChoice = None, **options: Any) -> pd.DataFrame:
     """Read a file into typed columns with distinct names. Those in `ignore` stay as they are.
 
     The suffix gives the format: CSV, TSV, JSON Lines, Parquet, Excel, ARFF, NPY, NPZ, MAT, RDS or
@@ -43,7 +43,7 @@ def read_table(path: FilePath, *, ignore: Columns = None, **options: Any) -> pd.
     return table.set_index(index) if index else table
 
 
-def as_table(X: Any, *, allow_row: bool = False, ignore: Columns = None) -> Grid:
+def as_table(X: Any, *, allow_row: bool = False, ignore: ColumnChoice = None) -> Grid:
     """A path or any in-memory table as a numeric array or a DataFrame."""
     is_path = isinstance(X, str | os.PathLike)
     return read_table(X, ignore=ignore) if is_path else as_grid(X, allow_row=allow_row)

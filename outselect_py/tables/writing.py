@@ -2,9 +2,8 @@
 
 import json
 import os
-import secrets
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
@@ -13,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from odm.archive import atomic_path
 from outselect_py.tables.errors import TableError, listing
 from outselect_py.tables.frames import column_names, with_int32_codes
 from outselect_py.tables.limits import BATCH_CELLS
@@ -82,21 +82,6 @@ def check_destination(target: Path, *, inputs: Paths = ()) -> None:
         raise TableError(f"The folder {target.parent} does not exist. Create it first.")
     if not os.access(target if target.exists() else folder, os.W_OK):
         raise TableError(f"You have no permission to write {target}. Choose another place.")
-
-
-@contextmanager
-def atomic_path(target: Path) -> Iterator[Path]:
-    """A path to write to, which replaces `target` only if the block finishes."""
-    target = target.resolve()
-    draft = target.with_name(f".{secrets.token_hex(6)}{target.suffix}.part")
-    try:
-        draft.touch(exist_ok=False)
-        if target.exists():
-            draft.chmod(target.stat().st_mode)
-        yield draft
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _delimited(first: pd.DataFrame, rest: Frames, delimiter: str) -> Iterator[str]:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from outselect_py.cli.main import main
-from outselect_py.research.store import Result, Store
+from outselect_py.research.store import StepResult, Store
 
 
 def test_a_name_that_the_console_cannot_spell_is_escaped(orders, tmp_path, monkeypatch):
@@ -20,9 +20,9 @@ def test_a_name_that_the_console_cannot_spell_is_escaped(orders, tmp_path, monke
 
 def test_a_cache_that_cannot_grow_says_so_and_keeps_its_results(tmp_path):
     store = Store(tmp_path)
-    store.put({"small": Result({"a": 1})})
-    store.database.execute("PRAGMA max_page_count = 10")
+    store.put({"small": StepResult({"a": 1})})
+    store.cache.reset("sqlite_max_page_count", 30)
     with pytest.raises(OSError, match=r"cache .*full.*Free some space"):
-        store.put({"large": Result({}, np.zeros(100_000))})
+        store.put({str(key): StepResult({}, np.zeros(5_000)) for key in range(50)})
     assert store.get("small").info == {"a": 1}
     store.close()

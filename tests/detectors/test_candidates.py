@@ -13,7 +13,7 @@ from outselect_py.detectors.candidates import as_candidate
 from outselect_py.detectors.drawing import row_keys
 from outselect_py.detectors.knn import KNN
 from outselect_py.detectors.sample import Sample
-from outselect_py.detectors.scalings import SCALINGS
+from outselect_py.scalings import SCALINGS
 
 SINGLES = candidate_names(ensembles=False)
 ONE_PER_RECIPE = list({as_candidate(n).members[0].recipe.name: n for n in SINGLES}.values())

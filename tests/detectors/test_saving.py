@@ -15,7 +15,7 @@ from outselect_py.detectors import candidates, recipes
 from outselect_py.detectors.ensemble import FittedMember
 from outselect_py.detectors.sample import Sample
 from outselect_py.detectors.saving import SCHEMA
-from outselect_py.detectors.scalings import SCALINGS
+from outselect_py.scalings import SCALINGS
 
 RELEASED = Path(__file__).parent.parent / "released"
 BUILT_IN = [r for r in recipes.RECIPES.values() if r.scores_new_rows and r.kind != "custom"]

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sqlite3
 import subprocess
 import sys
 import time
@@ -10,6 +9,7 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
+from diskcache import Cache
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyod.models.knn import KNN
@@ -115,14 +115,12 @@ def test_finished_work_survives_a_kill(tmp_path):
     for number in range(60):
         np.save(folder / f"{number}.npy", np.random.default_rng(number).random((600, 8)))
     command = [sys.executable, "-m", "outselect_py", "features", folder, "-o", tmp_path / "f.csv"]
-    database = tmp_path / "f.csv.cache" / "results-1.sqlite"
 
     def stored():
-        try:
-            with sqlite3.connect(f"file:{database}?mode=ro", uri=True) as connection:
-                return dict(connection.execute("SELECT key, info FROM results"))
-        except sqlite3.OperationalError:
+        if not (tmp_path / "f.csv.cache" / "cache.db").exists():
             return {}
+        with Cache(tmp_path / "f.csv.cache") as cache:
+            return {key: cache[key] for key in cache}
 
     with subprocess.Popen(command) as process:
         while len(stored()) < 3 and process.poll() is None:

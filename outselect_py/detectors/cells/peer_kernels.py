@@ -23,7 +23,7 @@ _real: Any = np.float32
 
 
 @subroutine
-def _gap(first: int, second: int, is_category: bool) -> Any:
+def _gap(first: int, second: int, is_category: bool | np.bool_) -> Any:
     gap = _byte(max(first, second) - min(first, second))
     return min(_byte(gap | _byte(FARTHEST_BINS) * (is_category & (gap != 0))), _byte(FARTHEST_BINS))
 
@@ -163,8 +163,8 @@ def compare_with_peers(
     zero, one, gap_mark = _real(0), _real(1), _real(np.nan)
     for f in range(n_facets):
         known[0] = gap_mark  # where the padding of a list leads
-        for row in range(reference.shape[1]):
-            known[row + 1] = reference[f, row]
+        for peer in range(reference.shape[1]):
+            known[peer + 1] = reference[f, peer]
         for start in range(0, n_rows, TILE):
             size = min(TILE, n_rows - start)
             for i in range(size):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from outselect_py.detectors.drawing import row_keys
-from outselect_py.detectors.scalings import Columns, Transform, blend, narrowed, normal
+from outselect_py.scalings import Columns, Transform, blend, narrowed, normal
 
 MOST_COLUMNS = 64
 MOST_MEASURES = 256
@@ -45,7 +45,7 @@ class Seen(NamedTuple):
         return ((self.points + np.float32(REACH)) * np.float32(BINS / REACH / 2)).astype(np.uint8)
 
 
-class Space:
+class RowView:
     def __init__(
         self, values: np.ndarray, scores: Scores, is_judge: np.ndarray, cut: float
     ) -> None:

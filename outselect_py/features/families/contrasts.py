@@ -12,7 +12,7 @@ from outselect_py.features.declaration import (
     overlap_meanings,
     ratio_meanings,
 )
-from outselect_py.features.space import Contrast, Space
+from outselect_py.features.space import GroupStatistics, Space
 from outselect_py.features.summaries import overlap
 
 _ROWS = {
@@ -33,7 +33,7 @@ class Quantity:
     group: str
     stem: str
     words: str
-    contrast: Callable[[Space], Contrast]
+    contrast: Callable[[Space], GroupStatistics]
     is_density: bool  # unusual rows then have low values, and go in the denominator
     in_r: str
 

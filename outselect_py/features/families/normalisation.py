@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from outselect_py.features.columns import SCALINGS
+from outselect_py.features.columns import SUFFIXES
 from outselect_py.features.dataset import Dataset
 from outselect_py.features.declaration import family
 from outselect_py.features.summaries import IQR, MAX, MEAN, MEDIAN, MIN, SD, STATISTICS
@@ -12,7 +12,7 @@ _IN_R = "Keeps constant columns, and takes 1 for a range or IQR of 0."
 
 
 def _spreads(data: Dataset) -> np.ndarray:
-    return np.array([data.scaling(name).spread for name in SCALINGS])
+    return np.array([data.scaling(name).spread for name in SUFFIXES])
 
 
 def _unit_weights(spreads: np.ndarray) -> np.ndarray:

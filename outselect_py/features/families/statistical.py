@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from outselect_py.features.columns import quantile
 from outselect_py.features.dataset import Dataset
 from outselect_py.features.declaration import Undefined, family
+from outselect_py.scalings import quantile
 from outselect_py.threads import blocks, in_threads
 
 

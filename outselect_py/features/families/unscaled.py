@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from outselect_py.features.clustering import CORE_NEIGHBOURS, NOISE, dbscan
-from outselect_py.features.columns import quantile
 from outselect_py.features.dataset import Dataset
 from outselect_py.features.declaration import Undefined, family
 from outselect_py.features.kde import normal_derivatives
 from outselect_py.features.neighbours import Search
 from outselect_py.features.points import TIE
+from outselect_py.scalings import quantile
 from outselect_py.threads import blocks
 
 NODES = 512

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from outselect_py.features.clustering import CORE_NEIGHBOURS
-from outselect_py.features.columns import Scaling
 from outselect_py.features.dataset import Dataset
 from outselect_py.features.families.unscaled import pooled_density
 from outselect_py.features.kde import normal_derivatives
@@ -15,6 +14,7 @@ from outselect_py.features.original import extended
 from outselect_py.features.original.fnn import find_neighbours
 from outselect_py.features.points import Distinct, Points, as_points
 from outselect_py.features.summaries import MAX, MEAN, SD, Ranked, Ties
+from outselect_py.scalings import Scaling
 from outselect_py.tables import TableError
 
 

@@ -10,7 +10,7 @@ from outselect_py.features.neighbours import Neighbourhoods, Search
 from outselect_py.features.points import as_points, distinct_rows
 
 
-class Tree(NamedTuple):
+class FnnTree(NamedTuple):
     """Node s splits its stretch of leaves just before leaf s. The root is `low[0]`."""
 
     leaf_of_row: np.ndarray
@@ -71,7 +71,7 @@ def _split(columns: np.ndarray, rows: np.ndarray, cell: np.ndarray) -> tuple[int
 
 
 @kernel
-def _grow(columns: np.ndarray, box: np.ndarray, rows: np.ndarray, tree: Tree) -> None:
+def _grow(columns: np.ndarray, box: np.ndarray, rows: np.ndarray, tree: FnnTree) -> None:
     pending = [(0, len(rows), 0, box)]  # a stretch of leaves, its parent and its cell
     while pending:
         start, stop, parent, cell = pending.pop()
@@ -87,10 +87,10 @@ def _grow(columns: np.ndarray, box: np.ndarray, rows: np.ndarray, tree: Tree) ->
                 pending.append((first, last, node, child))
 
 
-def _tree(values: np.ndarray) -> Tree:
+def _tree(values: np.ndarray) -> FnnTree:
     n_rows = len(values)
     leaf_of_row, axis, low, high = np.zeros((4, n_rows), dtype=np.int64)
-    tree = Tree(leaf_of_row, axis, np.zeros(n_rows), low, high, np.zeros((n_rows, 2)))
+    tree = FnnTree(leaf_of_row, axis, np.zeros(n_rows), low, high, np.zeros((n_rows, 2)))
     rows = np.arange(n_rows)
     _grow(values.T.copy(), np.array([values.min(axis=0), values.max(axis=0)]), rows, tree)
     leaf_of_row[rows] = np.arange(n_rows)
@@ -98,7 +98,7 @@ def _tree(values: np.ndarray) -> Tree:
 
 
 @kernel
-def _visit_number(tree: Tree, query: np.ndarray, row: int) -> int:
+def _visit_number(tree: FnnTree, query: np.ndarray, row: int) -> int:
     """How many leaves a search for `query` passes before it reaches `row`."""
     leaf, node = tree.leaf_of_row[row], tree.low[0]
     start, stop, earlier = 0, len(tree.cut), 0
@@ -115,7 +115,7 @@ def _visit_number(tree: Tree, query: np.ndarray, row: int) -> int:
 
 @kernel
 def _order_ties(
-    tree: Tree,
+    tree: FnnTree,
     queries: np.ndarray,
     starts: np.ndarray,
     rows: np.ndarray,
@@ -149,7 +149,7 @@ def _order_ties(
 
 @kernel
 def _walk(
-    tree: Tree, leaves: np.ndarray, query: np.ndarray, nearest: np.ndarray, squared: np.ndarray
+    tree: FnnTree, leaves: np.ndarray, query: np.ndarray, nearest: np.ndarray, squared: np.ndarray
 ) -> None:
     """Fill in the nearest leaves as FNN does. It skips a cell by a rounded distance."""
     squared[:] = np.inf
@@ -181,7 +181,7 @@ def _walk(
 
 @kernel
 def _walk_close_calls(
-    tree: Tree,
+    tree: FnnTree,
     leaves: np.ndarray,
     queries: np.ndarray,
     starts: np.ndarray,

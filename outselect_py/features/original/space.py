@@ -10,7 +10,12 @@ from outselect_py.features.original import extended, ks, regression
 from outselect_py.features.original.dataset import OriginalDataset
 from outselect_py.features.original.fnn import find_neighbours
 from outselect_py.features.points import as_points
-from outselect_py.features.space import CLUSTER_DIMENSIONS, Contrast, Space, Survey
+from outselect_py.features.space import (
+    CLUSTER_DIMENSIONS,
+    GroupStatistics,
+    NeighbourMeasures,
+    Space,
+)
 from outselect_py.features.summaries import Ranked
 from outselect_py.threads import lazy
 
@@ -64,7 +69,7 @@ class OriginalSpace(Space):
         return self.plane_densities[~has_failed].T.copy()
 
     @lazy
-    def _neighbours(self) -> tuple[np.ndarray, Survey]:
+    def _neighbours(self) -> tuple[np.ndarray, NeighbourMeasures]:
         k, wider = self.n_neighbours, self.smallest_cluster
         means = None
         if "local_density" in self.groups:
@@ -74,10 +79,12 @@ class OriginalSpace(Space):
         )
         if wider == k:
             found.radii[1] = found.squared[2]
-        return found.rows[:2], Survey(np.sqrt(found.squared[2]), found.radii, found.used.T)
+        return found.rows[:2], NeighbourMeasures(
+            np.sqrt(found.squared[2]), found.radii, found.used.T
+        )
 
     @lazy
-    def survey(self) -> Survey:
+    def survey(self) -> NeighbourMeasures:
         return self._neighbours[1]
 
     @lazy
@@ -114,5 +121,5 @@ class OriginalSpace(Space):
         return regression.absolute_residuals(self.scaled[:, chosen], self.data.is_named_y[chosen])
 
     @lazy
-    def residual_contrast(self) -> Contrast:
+    def residual_contrast(self) -> GroupStatistics:
         return self.contrast(self.residuals.__getitem__, len(self.residuals), largest=True)

@@ -1,88 +1,34 @@
-"""The instance space: tables as points in a plane, and where in it each detector is good."""
+"""The instance space: the plane that best predicts performance, and how well it does so."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import cdist
-from scipy.special import ndtri
 
 from outselect_py.linear import ridge_slopes
 from outselect_py.research.analyses.study import Measured, Study, as_study
 from outselect_py.research.forests import Goodness, held_out_accuracy, is_good
+from outselect_py.research.metadataset import MetaDataset
 from outselect_py.research.outside import Frame
-from outselect_py.selector.model import LARGEST, percentiles
-from outselect_py.threads import blocks
+from outselect_py.selector.description import descriptors
+from outselect_py.selector.model import LARGEST
+from outselect_py.selector.plane import AXES, GOOD_CHANCE, Plane, normal_scores
 
-AXES = ("z1", "z2")
+QUICK_GROUPS = ("simple", "statistical", "information", "landmarks")
 FEWEST_TABLES = 4
 KNOTS = 49
 RIDGE = 10.0  # times the features per family, since many features can fit a few families by luck
 FEATURE_PULL = 0.1  # settles an axis on which performance is silent, as with a single detector
 FOLDS = 5
-GOOD_CHANCE = 0.5
-GRID_STEPS = 60
-REACH = 1.5  # in bandwidths: farther than this from every table, nothing is claimed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class InstanceSpace:
+class InstanceSpace(Plane):
     """Made by `instance_space`."""
 
     study: Study
     scores: pd.DataFrame
     """Each table's features as normal scores."""
-    knots: np.ndarray
-    loadings: pd.DataFrame
-    """What one unit of each feature's normal score adds to each axis."""
-    good: pd.DataFrame
-    """Whether each candidate is good on each table. One that could not run is not."""
-
-    @cached_property
-    def points(self) -> pd.DataFrame:
-        """Each table's place. Over the families, both axes have mean 0 and deviation 1."""
-        return self._project(self.scores)
-
-    @property
-    def bandwidth(self) -> float:
-        """How far a table's result carries: Scott's rule, on the number of families."""
-        return self.study.families.nunique() ** (-1 / 6)
-
-    def place(self, features: pd.DataFrame | pd.Series) -> pd.DataFrame:
-        """The places of new tables, from their features. A Series is one table."""
-        frame = features.to_frame().T if isinstance(features, pd.Series) else features
-        if missing := self.loadings.index.difference(frame.columns).tolist():
-            raise ValueError(
-                f"{len(missing)} of the space's features are missing, such as {missing[:3]}. "
-                "Compute them as for its tables, with labels if those had them."
-            )
-        frame = frame[self.loadings.index]
-        if undescribed := frame.index[frame.isna().all(axis=1)].tolist():
-            raise ValueError(f"{undescribed[0]!r} has no features, so it has no place.")
-        return self._project(_normal_scores(frame, self.knots))
-
-    def chances(self, places: pd.DataFrame) -> pd.DataFrame:
-        """At each place, the share of nearby tables on which each candidate is good.
-
-        It is NaN where no table is near.
-        """
-        points, weights = places[list(AXES)].to_numpy(), self.study.weights.to_numpy()
-        shares, good = np.full((len(places), self.good.shape[1]), np.nan), self.good.to_numpy(float)
-        for rows in blocks(len(points), len(weights), least=256):
-            squares = cdist(points[rows], self.points, "sqeuclidean") / self.bandwidth**2
-            is_near = squares.min(axis=1) <= REACH**2
-            pull = np.exp(-squares[is_near] / 2) * weights
-            shares[rows][is_near] = pull @ good / pull.sum(axis=1, keepdims=True)
-        return pd.DataFrame(shares, places.index, self.good.columns)
-
-    @cached_property
-    def grid(self) -> pd.DataFrame:
-        """`chances` over the whole plane, indexed by both axes."""
-        margin = REACH * self.bandwidth
-        ticks = np.linspace(self.points.min() - margin, self.points.max() + margin, GRID_STEPS)
-        index = pd.MultiIndex.from_product(list(ticks.T), names=AXES)
-        return self.chances(index.to_frame())
 
     def footprints(self) -> pd.DataFrame:
         """Each candidate's region, where it is good on at least half of the nearby tables.
@@ -137,9 +83,6 @@ class InstanceSpace:
 
         return held_out_accuracy(self.good, self.study.families, n_folds, predict)
 
-    def _project(self, scores: pd.DataFrame) -> pd.DataFrame:
-        return (scores - self.study.weights @ self.scores) @ self.loadings
-
     def __repr__(self) -> str:
         tables, features = self.scores.shape
         return f"<InstanceSpace of {tables:,} tables, from {features} features>"
@@ -179,16 +122,22 @@ def _fitted(study: Study, good: pd.DataFrame) -> InstanceSpace:
     assert described is not None
     levels = np.linspace(0, 1, KNOTS + 2)[1:-1]
     knots = described.quantile(levels, interpolation="nearest").to_numpy("f4").T
-    scores = _normal_scores(described, knots)
+    scores = normal_scores(described, knots)
     weight, n_families = study.weights.to_numpy(), study.families.nunique()
     loadings = _loadings(scores.to_numpy(), _filled(study.performance), weight, n_families)
     named = pd.DataFrame(loadings, scores.columns, list(AXES))
-    return InstanceSpace(study, scores, knots, named, good)
+    centre = weight @ scores.to_numpy()
+    bandwidth = n_families ** (-1 / 6)  # Scott's rule
+    points = (scores - centre) @ named
+    return InstanceSpace(
+        knots, centre, named, points, study.weights, good, bandwidth, study, scores
+    )
 
 
-def _normal_scores(features: pd.DataFrame, knots: np.ndarray) -> pd.DataFrame:
-    values = features.to_numpy(dtype=float)
-    return pd.DataFrame(ndtri(percentiles(values, knots)), features.index, features.columns)
+def report_space(data: MetaDataset) -> InstanceSpace:
+    """The one in which a report places its table."""
+    names = descriptors().index[descriptors()["group"].isin(QUICK_GROUPS)]
+    return instance_space(data, data.features[names.intersection(data.features.columns)])
 
 
 def _filled(performance: pd.DataFrame) -> np.ndarray:

@@ -1,15 +1,16 @@
-"""Column scalings. All but `none` give the same result whatever a column's units."""
+"""Column scalings, for features and detectors. Only `none` depends on a column's units."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
-from outselect_py.detectors.rank_kernels import interpolate_columns, twice_mid_ranks
 from outselect_py.linear import principal_axes
+from outselect_py.rank_kernels import interpolate_columns, twice_mid_ranks
 from outselect_py.tables.gaps import extremes
+from outselect_py.threads import lazy
 
 Transform = Callable[[np.ndarray], np.ndarray]
 
@@ -22,15 +23,28 @@ WHITENED_AXES = 100
 
 
 @dataclass(frozen=True)
-class Affine:
-    centre: np.ndarray | float
-    spread: np.ndarray | float
+class Scaling:
+    """The map from x to (x - centre) / spread. Called, it also bounds the result."""
+
+    centre: Any
+    spread: Any
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        scaled = values - self.centre
+        scaled /= self.spread
+        return scaled
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
-            scaled = values - self.centre
-            scaled /= self.spread
+            scaled = self.apply(values)
         return scaled.clip(-FARTHEST, FARTHEST, out=scaled)
+
+
+def quantile(ordered: np.ndarray, share: float) -> np.ndarray:
+    """Interpolate along the sorted last axis as R does, exactly so between equal values."""
+    position = (ordered.shape[-1] - 1) * share
+    low, high = ordered[..., int(position)], ordered[..., int(np.ceil(position))]
+    return np.where(low == high, low, (1 - position % 1) * low + position % 1 * high)
 
 
 class Columns:
@@ -41,34 +55,35 @@ class Columns:
         self.low, high = extremes(values)
         self.span = np.where(high > self.low, high - self.low, 1.0)
 
-    @cached_property
+    @lazy
     def ordered(self) -> np.ndarray:
         """One sorted row per column."""
         ordered = self.sample.T.copy()
         ordered.sort(axis=1)
         return ordered
 
-    def quantile(self, share: float) -> np.ndarray:
-        position = share * (len(self.sample) - 1)
-        below, weight = int(position), position % 1
-        lower, upper = self.ordered[:, below], self.ordered[:, int(np.ceil(position))]
-        return lower + (upper - lower) * weight
-
-    @cached_property
+    @lazy
     def median(self) -> np.ndarray:
-        return self.quantile(0.5)
+        return quantile(self.ordered, 0.5)
 
-    @cached_property
-    def standard(self) -> Affine:
+    def between(self, low: float, high: float) -> np.ndarray:
+        return quantile(self.ordered, high) - quantile(self.ordered, low)
+
+    @property
+    def iqr(self) -> np.ndarray:
+        return self.between(0.25, 0.75)
+
+    @lazy
+    def standard(self) -> Scaling:
         # Moments are taken in units of the range, where squares cannot overflow or vanish.
         unit = (self.sample - self.median) / self.span
         deviation = unit.std(axis=0)
         # A column that varies only outside the sample counts as if one sampled row differed.
         deviation[deviation == 0] = 1 / np.sqrt(len(unit))
         mean = self.median + unit.mean(axis=0) * self.span
-        return Affine(mean, deviation * self.span)
+        return Scaling(mean, deviation * self.span)
 
-    @cached_property
+    @lazy
     def normal(self) -> "NormalScores":
         """Its knots are each column's evenly ranked standardised values."""
         n = len(self.sample)
@@ -77,29 +92,35 @@ class Columns:
         scores = ndtri(np.arange(2 * n) / (2 * n))
         return NormalScores(self.standard, knots, scores[twice_mid_ranks(self.ordered, positions)])
 
-    def about_median(self, spread: np.ndarray) -> Affine:
+    def about_median(self, spread: np.ndarray) -> Scaling:
         """Scale by a robust spread, unless ties have made it zero or minute."""
-        floor = (self.quantile(0.99) - self.quantile(0.01)) / 200
+        floor = self.between(0.01, 0.99) / 200
         usable = np.where(spread > 0, np.maximum(spread, floor), self.standard.spread)
-        return Affine(self.median, usable)
+        return Scaling(self.median, usable)
 
 
-def standard(columns: Columns) -> Affine:
+def standard(columns: Columns) -> Scaling:
     """Mean 0 and standard deviation 1."""
     return columns.standard
 
 
-def minmax(columns: Columns) -> Affine:
+def minmax(columns: Columns) -> Scaling:
     """The range 0 to 1."""
-    return Affine(columns.low, columns.span)
+    return Scaling(columns.low, columns.span)
 
 
-def robust(columns: Columns) -> Affine:
+def robust(columns: Columns) -> Scaling:
     """Median 0, and the interquartile range of a standard normal."""
-    return columns.about_median((columns.quantile(0.75) - columns.quantile(0.25)) / 1.349)
+    return columns.about_median(columns.iqr / 1.349)
 
 
-def mad(columns: Columns) -> Affine:
+def median_iqr(columns: Columns) -> Scaling:
+    """outselect's own: median 0 and IQR 1, or range 1 if the IQR is next to nothing."""
+    iqr = columns.iqr
+    return Scaling(columns.median, np.where(iqr > 1e-12 * columns.span, iqr, columns.span))
+
+
+def mad(columns: Columns) -> Scaling:
     """Median 0, and the median absolute deviation of a standard normal."""
     return columns.about_median(np.median(abs(columns.sample - columns.median), axis=0) / 0.6745)
 
@@ -145,6 +166,7 @@ SCALINGS: dict[str, Callable[[Columns], Transform]] = {
         standard,
         minmax,
         robust,
+        median_iqr,
         mad,
         asinh,
         normal,
