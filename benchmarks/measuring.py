@@ -3,6 +3,7 @@
 import os
 import subprocess
 import time
+import tracemalloc
 import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -31,6 +32,39 @@ def in_new_process(command: list, **settings) -> tuple[float, float]:
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
     return time.perf_counter() - start, usage.ru_maxrss / 1e6
+
+
+def peak_gb(call) -> float:
+    """The most that NumPy and Python hold at once during the call, beyond its input."""
+    tracemalloc.start()
+    with warnings.catch_warnings(action="ignore"):
+        call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e9
+
+
+def generated(n_rows: int, n_columns: int) -> np.ndarray:
+    rng = np.random.default_rng(0)
+    return rng.standard_t(5, (n_rows, n_columns)) + 3 * rng.integers(3, size=(n_rows, 1))
+
+
+def mixed(n_rows: int, n_columns: int):
+    """Amounts, counts, categories, dates and flags in turn, which depend on each other. 2% gaps."""
+    import pandas as pd
+
+    rng = np.random.default_rng(1)
+    size, words = rng.normal(size=n_rows), np.array([f"kind {i}" for i in range(8)])
+    kinds = (
+        lambda x: np.where(rng.random(n_rows) < 0.02, np.nan, np.exp(3 + x).round(2)),
+        lambda x: rng.poisson(np.exp(1 + x / 3)),
+        lambda x: words[(x + 4).clip(0, 7).astype(int)],
+        lambda x: (x * 10).round(1),
+        lambda x: np.datetime64("2020-01-01") + (200 * x).astype("m8[D]"),
+        lambda x: x > 0,
+    )
+    columns = (kinds[c % len(kinds)](size + rng.normal(size=n_rows)) for c in range(n_columns))
+    return pd.DataFrame({f"c{number}": column for number, column in enumerate(columns)})
 
 
 def corpus_table(shared: Path, name: str) -> np.ndarray:

@@ -50,9 +50,9 @@ def quantile(ordered: np.ndarray, share: float) -> np.ndarray:
 class Columns:
     """Statistics of a table's columns: the range from all rows, the rest from a sample."""
 
-    def __init__(self, values: np.ndarray, sample: np.ndarray) -> None:
-        self.sample = sample
-        self.low, high = extremes(values)
+    def __init__(self, values: np.ndarray, sample: np.ndarray | None = None) -> None:
+        self.sample = values if sample is None else sample
+        self.low, high = self.ordered[:, [0, -1]].T if sample is None else extremes(values)
         self.span = np.where(high > self.low, high - self.low, 1.0)
 
     @lazy

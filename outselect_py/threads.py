@@ -73,7 +73,7 @@ def _controller(api: str) -> ThreadpoolController:
 
 
 @cache
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """glibc keeps twice the largest block yet freed, so later chunks need no fresh pages."""
     np.empty(31 << 20, np.uint8)
 
@@ -93,7 +93,6 @@ def serial_libraries() -> Iterator[None]:
     global _users
     with _lock:  # Both are process-wide, so the last of several callers restores them.
         if not _users:
-            _keep_freed_memory()
             _limit.enter_context(_controller("blas").limit(limits=1))
             _limit.enter_context(warnings.catch_warnings())
             warnings.filterwarnings("ignore", module=_LIBRARIES)

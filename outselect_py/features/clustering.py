@@ -7,12 +7,14 @@ from odm.jit import kernel, subroutine
 from odm.scan import Batch, Cloud, gathered, measure, rough_squares, with_margin
 from outselect_py.features.neighbours import Coordinates, Neighbourhoods, Search
 from outselect_py.features.points import Points
+from outselect_py.threads import in_threads
 
 CORE_NEIGHBOURS = 4
 """A core row has this many other rows within eps."""
 
 NOISE = -1
 FEW_POINTS = 400
+PARTS_PER_FOREST, MOST_FORESTS = 4, 4
 
 FRAGMENT = 10
 """A cluster with fewer core points than this may be a piece that the search cut off."""
@@ -25,13 +27,24 @@ def dbscan(points: Points, search: Search, eps: float, core_squared: np.ndarray)
     the first of the clusters that reach it.
     """
     is_core = core_squared <= eps * eps
-    parents, coordinates = np.arange(len(is_core)), Coordinates(points)
+    parents, coordinates = np.arange(len(is_core), dtype=np.int32), Coordinates(points)
 
     def link(through: Search, asking: np.ndarray) -> None:
         queries, core_counts = np.flatnonzero(asking), points.counts * is_core
-        for part in through.parts(queries) if len(queries) else ():
-            batch = through.batch(part, core_counts, wide=True)
-            _link_within(*coordinates.of(batch), batch, eps * eps, is_core, parents)
+        parts = through.parts(queries) if len(queries) else []
+        n_forests = min(len(parts) // PARTS_PER_FOREST + 1, MOST_FORESTS)
+        # Each thread joins trees in a forest of its own. Border points join none.
+        is_shared = n_forests == 1 or not is_core[queries[0]]
+        forests = [parents if is_shared else parents.copy() for _ in range(n_forests)]
+
+        def grow(first: int) -> None:
+            for part in parts[first::n_forests]:
+                batch = through.batch(part, core_counts, wide=True)
+                _link_within(*coordinates.of(batch), batch, eps * eps, is_core, forests[first])
+
+        in_threads(grow, range(n_forests))
+        for forest in () if is_shared else forests:
+            _link_edges(np.arange(len(parents) + 1, dtype=np.int32), forest, parents)
 
     def find_cores(found: Neighbourhoods) -> None:
         is_core[found.queries] = found.squared_radius(CORE_NEIGHBOURS) <= eps * eps
@@ -60,7 +73,7 @@ def dbscan(points: Points, search: Search, eps: float, core_squared: np.ndarray)
 
 def weak_components(graph: csr_array) -> np.ndarray:
     """Number each point's component. SciPy's version would hold a transposed copy of the graph."""
-    parents = np.arange(graph.shape[0])
+    parents = np.arange(graph.shape[0], dtype=np.int32)
     _link_edges(graph.indptr, graph.indices, parents)
     return (np.cumsum(parents == np.arange(len(parents))) - 1)[_roots(parents)]
 

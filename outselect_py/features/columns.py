@@ -40,7 +40,7 @@ def describe_columns(values: np.ndarray, cut_ranks: np.ndarray | None = None) ->
     ranks = np.empty(0, dtype=int) if cut_ranks is None else cut_ranks
 
     def describe(block: slice) -> ColumnSummary:
-        columns = Columns(part := values[:, block].T.copy().T, part)
+        columns = Columns(values[:, block])
         ordered, median, iqr = columns.ordered, columns.median, columns.iqr
         span = ordered[:, -1] - ordered[:, 0]
         scalings = np.array([(s.centre, s.spread) for s in (minmax(columns), median_iqr(columns))])

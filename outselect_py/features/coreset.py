@@ -28,7 +28,7 @@ OPENED_POINTS = 384
 
 EXACT_SECOND_LOOK = 20_000
 """Up to this many points, scattered queries are quicker to compare with all of them."""
-QUERIES_PER_BATCH = 1024
+QUERIES_PER_BATCH, POINTS_PER_BATCH = 1_536, 32_768
 MOST_COLUMNS, AXES = 128, 32
 """The observers of a wider table are placed along this many of its principal axes."""
 
@@ -165,7 +165,10 @@ class CoresetSearch(Search):
         is_query = np.zeros(len(self.cell_of), dtype=bool)
         is_query[queries] = True
         by_cell = self.cells.members[is_query[self.cells.members]]
-        return np.array_split(by_cell, -(-len(by_cell) // QUERIES_PER_BATCH))
+        # Scattered queries each bring their own candidates, whose coordinates a batch must hold.
+        firsts = np.flatnonzero(np.diff(self.cell_of[by_cell], prepend=-1))
+        load = firsts / QUERIES_PER_BATCH + np.arange(len(firsts)) * self.opened / POINTS_PER_BATCH
+        return np.split(by_cell, firsts[1:][np.diff(load.astype(int)) > 0])
 
     def batch(self, queries: np.ndarray, counts: np.ndarray, *, wide: bool) -> Batch:
         cells = self.cell_of[queries]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_array
 
 from odm import ObserverIndex
@@ -130,11 +131,10 @@ class Coordinates:
         """A cloud, and the batch with its points numbered as they are there."""
         if self.whole is not None:
             return self.whole, batch
-        used = np.concatenate([batch.candidates, batch.queries])
-        candidates, queries = np.split(np.arange(len(used)), [len(batch.candidates)])
-        return as_cloud(self.points.take(used)), batch._replace(
-            queries=queries, candidates=candidates
-        )
+        places, used = pd.factorize(np.concatenate([batch.candidates, batch.queries]))
+        candidates, queries = np.split(places, [len(batch.candidates)])
+        placed = batch._replace(queries=queries, candidates=candidates)
+        return as_cloud(self.points.take(used)), placed
 
 
 class Search:

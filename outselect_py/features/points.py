@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from odm.jit import kernel
 from outselect_py.scalings import Scaling
 from outselect_py.threads import blocks
 
@@ -29,10 +30,9 @@ class Points(NamedTuple):
 
     def take(self, chosen: slice | np.ndarray = slice(None)) -> np.ndarray:
         """The coordinates of the chosen points, as a new array."""
-        coordinates = self.table.take(self.rows[chosen], axis=0)
-        coordinates -= self.centre
-        coordinates /= self.spread
-        return coordinates
+        return _scaled(
+            self.table, np.ascontiguousarray(self.rows[chosen]), self.centre, self.spread
+        )
 
     def project(self, origin: np.ndarray, axes: np.ndarray) -> np.ndarray:
         """(points - origin) @ axes, block by block."""
@@ -40,6 +40,18 @@ class Points(NamedTuple):
         for block in blocks(*self.shape):
             projected[block] = (self.take(block) - origin) @ axes
         return projected
+
+
+@kernel
+def _scaled(
+    table: np.ndarray, rows: np.ndarray, centre: np.ndarray, spread: np.ndarray
+) -> np.ndarray:
+    coordinates = np.empty((len(rows), table.shape[1]))
+    for point in range(len(rows)):
+        row = np.uint64(rows[point])
+        for column in range(table.shape[1]):
+            coordinates[point, column] = (table[row, column] - centre[column]) / spread[column]
+    return coordinates
 
 
 def as_points(

@@ -91,7 +91,7 @@ def _written(
         return None
     if matches(sample, dates.DATE).mean() > 0.5:
         distinct, order = tidy(text.unique()), options.date_order
-        day_first = order == "day-first" if order else dates.is_day_first(distinct, name)
+        day_first = order == "day-first" if order else dates.is_day_first(distinct, name, True)
         kind = Dates((), day_first, dates.century_start(distinct))
     elif matches(sample, dates.DURATION).mean() > 0.5:
         kind = Durations()
@@ -102,6 +102,8 @@ def _written(
     present = tidy(text).drop_null()
     if (markers := _markers(kind, present)) is None:
         return None
+    if isinstance(kind, Dates) and not options.date_order:  # Only real dates are worth a question.
+        kind = replace(kind, day_first=dates.is_day_first(distinct, name))
     if isinstance(kind, Numbers):
         own = options.decimal or numbers.shown_decimal(sample) or numbers.shown_decimal(present)
         kind = replace(kind, decimal=own or shown or _assumed_decimal(present, name, hint))

@@ -236,14 +236,15 @@ class Table:
         """As `take`, to be kept in a model: without any text that stood in place of a value."""
         grid = (table := self.take(rows)).grid
         assert isinstance(grid, pd.DataFrame)
-        is_text = [dtype.kind not in "biufmM" for dtype in grid.dtypes]
+        dtypes = grid.dtypes.tolist()
+        is_text = [dtype.kind not in "biufmM" for dtype in dtypes]
         for c, (place, column) in enumerate(
             zip(table.positions, self.encoder.columns, strict=True)
         ):
             if place >= 0 and is_text[place] and not isinstance(column.coder, Categories):
                 is_read = ~np.isnan(table.cells[:, c])
                 grid.isetitem(place, column.coder.parse(grid.iloc[:, place].where(is_read)).array)
-            elif place >= 0 and isinstance(grid.dtypes.iloc[place], pd.CategoricalDtype):
+            elif place >= 0 and isinstance(dtypes[place], pd.CategoricalDtype):
                 grid.isetitem(place, grid.iloc[:, place].cat.remove_unused_categories().array)
         return table
 

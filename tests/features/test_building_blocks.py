@@ -78,10 +78,10 @@ def test_tied_rows_share_the_last_places(values, k):
     np.testing.assert_allclose(weighted_sums(links, single), by_point @ single)
 
 
-@pytest.mark.parametrize("eps", [0.06, 0.15, 3.0])
-def test_dbscan_is_scikit_learns(eps):
+@pytest.mark.parametrize(("n", "eps"), [(1200, 0.06), (1200, 0.15), (1200, 3.0), (9000, 0.025)])
+def test_dbscan_is_scikit_learns(n, eps):
     rng = np.random.default_rng(0)
-    values, counts = rng.normal(size=(1200, 2)), rng.integers(1, 3, 1200).astype(float)
+    values, counts = rng.normal(size=(n, 2)), rng.integers(1, 3, n).astype(float)
     points, search = as_points(values, counts=counts), Search()
     labels = dbscan(points, search, eps, search.squared_radii(points, 4)[0])
     expected = DBSCAN(eps, min_samples=5).fit(values, sample_weight=counts).labels_

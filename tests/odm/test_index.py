@@ -61,3 +61,42 @@ def test_bad_input_is_refused(X):
         ObserverIndex(X).query(X * np.nan)
     with pytest.raises(ValueError, match="populations"):
         ObserverIndex(X, populations=np.zeros(len(X)))
+
+
+def awkward(name):
+    rng = np.random.default_rng(3)
+    X = rng.normal(size=(700, 300 if name == "wide" else 6))
+    if name == "a tight cluster far out":
+        X[:300] = 1e7 + 1e-4 * X[:300]
+    elif name == "one huge value":
+        X[5, 0] = X[650, 1] = 1e100
+    elif name == "ties":
+        X = X.round() * 0.1
+    return X * (1e-140 if name == "minute" else 1)
+
+
+@pytest.mark.parametrize("k", [1, 7, 150, 600])
+@pytest.mark.parametrize(
+    "name", ["plain", "wide", "a tight cluster far out", "one huge value", "ties", "minute"]
+)
+def test_the_scan_is_exact_where_float32_is_not(name, k):
+    rows = awkward(name)
+    observers, squares = rows[:600], np.zeros((len(rows), 600))
+    for column in rows.T:  # in the order in which the scan adds them
+        squares += (column[:, None] - column[:600]) ** 2
+    index, order = ObserverIndex(observers), squares.argsort(axis=1, kind="stable")[:, :k]
+    expected = np.sqrt(np.take_along_axis(squares, order, axis=1))
+    distances, found = index.query(rows, k)
+    assert_array_equal(found, order)
+    assert_allclose(distances, expected, rtol=1e-14)
+    assert_allclose(index.kth_distance(rows, k), expected[:, -1], rtol=1e-14)
+
+
+def test_the_tree_and_the_scan_agree(X, monkeypatch):
+    found = []
+    for scans in (True, False):
+        monkeypatch.setattr(ObserverIndex, "_scans", lambda *_, scans=scans: scans)
+        index, own = ObserverIndex(X), np.arange(len(X))
+        found.append([*index.mean_distance(X, 9, own), index.kth_distance(X + 0.1, 9)])
+    for by_scan, by_tree in zip(*found, strict=True):
+        assert_allclose(by_scan, by_tree, rtol=1e-12)

@@ -274,3 +274,9 @@ def test_a_guided_detector_keeps_no_identifier():
         assert_array_equal(
             pickle.loads(saved).fit(frame).decision_scores_, detector.decision_scores_
         )
+
+
+def test_codes_that_only_resemble_dates_raise_no_question_of_order():
+    codes = ["1/2/10", "3/4/11", "5/6/12", "1/2/7", "3/4/8"] * 6
+    table = encode(pd.DataFrame({"code": codes, "size": np.arange(30) % 7 / 2}))
+    assert table.encoder.columns[0].kind == "category"

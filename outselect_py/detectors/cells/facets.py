@@ -72,9 +72,10 @@ def _facets_of(reference: Table, c: int) -> list[Facet]:
         return facets + [_clock(Facet(c, True), cells, 1)] * bool(has_hours)
     is_hour = plain_name(column.name).rpartition("_")[2] == "hour"
     day = SECONDS_PER_DAY if column.kind == "time" else 24 * is_hour
-    low, high = np.quantile(cells, [0.02, 0.98], method="nearest")
-    if day and 0 <= low < day / 4 < 3 * day / 4 < high <= day:
-        return [_clock(whole, cells, day)]
+    if day:
+        low, high = np.quantile(cells, [0.02, 0.98], method="nearest")
+        if 0 <= low < day / 4 < 3 * day / 4 < high <= day:
+            return [_clock(whole, cells, day)]
     return [whole]
 
 

@@ -13,7 +13,7 @@ from outselect_py.detectors.cells.reference import Rows, Testimony
 from outselect_py.detectors.drawing import distinct, row_keys
 from outselect_py.detectors.network import Network, load_networks
 from outselect_py.tables import Table, encode
-from outselect_py.threads import in_threads, serial_libraries
+from outselect_py.threads import in_threads, keep_freed_memory, serial_libraries
 
 SHIPPED = Path(__file__).with_name("judges.npz")
 JUDGES = {
@@ -75,6 +75,7 @@ class CellJudge(BaseDetector):
 
 def convene(judges: Sequence[CellJudge], table: Table) -> None:
     """Fit judges, which share their witnesses, and score only the reference rows."""
+    keep_freed_memory()
     hearing, names = Hearing(table), _witnesses(judges)
     # Every training table had a few errors, which makes small tables seem full of them. And each
     # panel takes its facets for all that the row has.
@@ -97,6 +98,7 @@ def convene(judges: Sequence[CellJudge], table: Table) -> None:
 
 def score_rows(judges: Sequence[CellJudge], table: Table) -> np.ndarray:
     """A line of scores for each of the judges that were convened together."""
+    keep_freed_memory()
     hearing = judges[0].hearing_
     first, copies = distinct(keys := row_keys(table.cells))
     own = hearing.places(keys[first])

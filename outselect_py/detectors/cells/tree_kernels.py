@@ -7,6 +7,7 @@ from odm.jit import kernel, subroutine
 LEAF_PEERS = 8
 LEAST_LEAF = 3
 LEVEL_WORDS = 4  # of 64 bits, which say for each of 256 bins whether it goes left
+_COUNT_BITS = 13
 
 
 @subroutine
@@ -16,7 +17,42 @@ def _mixed(number: int) -> int:
     return number ^ (number >> 16)
 
 
-@kernel
+@subroutine
+def _split_levels(
+    line: np.ndarray, here: np.ndarray, centred: np.ndarray, sums: np.ndarray
+) -> tuple[int, int, float]:
+    """Move the levels whose targets are high. Returns their sum, their rows and a handicap."""
+    moved = n_moved = n_levels = 0
+    for place in range(len(here)):
+        sums[line[here[place]]] += centred[place]
+    for row in here:
+        n_moved += sums[line[row]] > 0
+    for row in here:
+        n_levels += sums[line[row]] != 0
+        moved += max(sums[line[row]], 0)
+        sums[line[row]] = 0
+    return moved, n_moved, 1 + 0.25 * max(0, n_levels - 2)  # Many levels fit noise too.
+
+
+@subroutine
+def _split_numbers(
+    bins: np.ndarray, here: np.ndarray, centred: np.ndarray, tried: np.ndarray, first: int
+) -> None:
+    """For four tries of a facet and a cut, sum the targets above it. The last bits count them."""
+    a, b = bins[tried[first, 0]], bins[tried[first + 1, 0]]
+    c, d = bins[tried[first + 2, 0]], bins[tried[first + 3, 0]]
+    cut_a, cut_b = tried[first, 1], tried[first + 1, 1]
+    cut_c, cut_d = tried[first + 2, 1], tried[first + 3, 1]
+    of_a = of_b = of_c = of_d = 0
+    for place in range(len(here)):
+        row, weight = here[place], (centred[place] << _COUNT_BITS) + 1
+        of_a, of_b = of_a + weight * (a[row] > cut_a), of_b + weight * (b[row] > cut_b)
+        of_c, of_d = of_c + weight * (c[row] > cut_c), of_d + weight * (d[row] > cut_d)
+    tried[first, 2], tried[first + 1, 2] = of_a, of_b
+    tried[first + 2, 2], tried[first + 3, 2] = of_c, of_d
+
+
+@subroutine
 def _grow_tree(
     bins: np.ndarray,
     is_category: np.ndarray,
@@ -28,74 +64,63 @@ def _grow_tree(
     seed: int,
     splits: np.ndarray,
     sides: np.ndarray,
+    work: tuple[np.ndarray, ...],
 ) -> None:
     """An extremely randomised tree on `rows`, which it reorders.
 
     A node's `splits` are its facet and its first child, and its `sides` a bit for each bin.
     """
-    spans = np.zeros((len(splits), 2), np.int64)
-    spans[0, 1], n_nodes, draw = len(rows), 1, _mixed(seed + 1)
-    centred, sums = np.empty(len(rows), np.int64), np.zeros(256, np.int64)
-    for node in range(len(splits)):
+    spans, centred, sums, tried = work
+    spans[0, 0], spans[0, 1], node, n_nodes, draw = 0, len(rows), -1, 1, _mixed(seed + 1)
+    while (node := node + 1) < n_nodes and n_nodes + 2 <= len(splits):
         start, end = spans[node, 0], spans[node, 1]
-        if end - start < 2 * LEAST_LEAF or n_nodes + 2 > len(splits):
+        here, size, total, any_differs = rows[start:end], np.int64(end - start), 0, 0
+        if size < 2 * LEAST_LEAF:
             continue
-        here, total, any_differs = rows[start:end], 0, 0
-        for place, row in enumerate(here):  # levels have no order, so each node numbers them anew
+        for place in range(size):  # Levels have no order, so each node numbers them anew.
+            row = here[place]
             centred[place] = _mixed(target[row] + draw) & 15 if is_level else target[row]
             total += centred[place]
-        for place in range(len(here)):
-            centred[place] = centred[place] * len(here) - total
+        for place in range(size):
+            centred[place] = centred[place] * size - total
             any_differs |= centred[place]
-        best, best_facet, best_cut = 0.0, -1, 0
-        for _ in range(tries if any_differs else 0):
+        n_tries = tries if any_differs else 0
+        for attempt in range(n_tries):
             draw = _mixed(draw + 1)
             facet = predictors[(draw & 1023) * len(predictors) >> 10]
-            line, moved, n_moved, cut, chance = bins[facet], 0, 0, 0, 1.0
+            first, second = here[(draw >> 10 & 2047) * size >> 11], here[(draw >> 21) * size >> 11]
+            tried[attempt, 0] = facet
+            tried[attempt, 1] = np.int64(bins[facet, first]) + np.int64(bins[facet, second]) >> 1
+        for attempt in range(0, n_tries, 4):
+            _split_numbers(bins, here, centred, tried, attempt)
+        best, best_facet, best_cut = 0.0, -1, 0
+        for attempt in range(n_tries):
+            facet, packed = tried[attempt, 0], tried[attempt, 2]
+            moved, n_moved, chance = packed >> _COUNT_BITS, packed % (1 << _COUNT_BITS), 1.0
             if is_category[facet]:
-                n_levels = 0
-                for place, row in enumerate(here):
-                    sums[line[row]] += centred[place]
-                for row in here:
-                    n_moved += sums[line[row]] > 0
-                for row in here:
-                    n_levels += sums[line[row]] != 0
-                    moved += max(sums[line[row]], 0)
-                    sums[line[row]] = 0
-                chance += 0.25 * max(0, n_levels - 2)  # many levels fit noise too
-            else:
-                first, second = (
-                    (draw >> 10 & 2047) * len(here) >> 11,
-                    (draw >> 21) * len(here) >> 11,
-                )
-                cut = int(np.int64(line[here[first]]) + np.int64(line[here[second]])) >> 1
-                for place, row in enumerate(here):
-                    moved += centred[place] * (line[row] > cut)
-                    n_moved += line[row] > cut
-            if LEAST_LEAF <= n_moved <= len(here) - LEAST_LEAF:
-                gain = float(moved) ** 2 / (n_moved * (len(here) - n_moved) * chance)
-                if gain > best:
-                    best, best_facet, best_cut = gain, facet, cut
+                moved, n_moved, chance = _split_levels(bins[facet], here, centred, sums)
+            gain = float(moved) ** 2 / (n_moved * (size - n_moved) * chance)
+            if (gain > best) & (n_moved >= LEAST_LEAF) & (n_moved <= size - LEAST_LEAF):
+                best, best_facet, best_cut = gain, facet, tried[attempt, 1]
         if best_facet < 0:
             continue
-        line = bins[best_facet]
+        line, words, middle = bins[best_facet], sides[node], np.uint64(0)
         if is_category[best_facet]:
-            for place, row in enumerate(here):
-                sums[line[row]] += centred[place]
+            for place in range(size):
+                sums[line[here[place]]] += centred[place]
             for row in here:
-                sides[node, line[row] >> 6] |= np.int64(sums[line[row]] > 0) << np.int64(
-                    line[row] & 63
-                )
+                words[line[row] >> 6] |= np.int64(sums[line[row]] > 0) << np.int64(line[row] & 63)
                 sums[line[row]] = 0
         else:
             for word in range(LEVEL_WORDS):
                 shift = best_cut + 1 - 64 * word
-                sides[node, word] = -1 if shift <= 0 else 0 if shift > 63 else -1 << shift
-        middle = 0
-        for place in range(len(here)):
+                words[word] = -1 if shift <= 0 else 0 if shift > 63 else -1 << shift
+        for place in range(size):
             row = here[place]
-            here[place], here[middle] = here[middle], row
-            middle += 1 - ((sides[node, line[row] >> 6] >> (line[row] & 63)) & 1)
+            here[place], here[middle], code = here[middle], row, np.uint64(line[row])
+            middle += ~np.uint64(words[code >> np.uint64(6)]) >> (code & np.uint64(63)) & np.uint64(
+                1
+            )
         splits[node, 0], splits[node, 1] = best_facet, n_nodes
         spans[n_nodes, 0], spans[n_nodes, 1] = start, start + middle
         spans[n_nodes + 1, 0], spans[n_nodes + 1, 1] = start + middle, end
@@ -156,6 +181,12 @@ def grow_forest(
     n_trees, size = splits.shape[1], len(present)
     rows, spans = np.empty((2, size), np.uint32), np.empty((splits.shape[2] + 2, 4), np.uint32)
     grown_on, leaves = np.empty(size + 1, np.uint16), np.empty(bins.shape[1], np.uint32)
+    work = (
+        spans,
+        np.empty(size, np.int64),
+        np.zeros(256, np.int64),
+        np.zeros((tries + 3, 3), np.int64),
+    )
     for half in range(2):
         for tree in range(n_trees):
             count, nodes, words = 0, splits[half, tree], sides[half, tree]
@@ -163,7 +194,7 @@ def grow_forest(
                 rows[0, place] = grown_on[count] = row
                 count += halves[row] != half
             learning = bins, is_category, target, is_level, grown_on[:count], predictors, tries
-            _grow_tree(*learning, 1_000 * tree + half, nodes, words)
+            _grow_tree(*learning, 1_000 * tree + half, nodes, words, work)
             spans[-1, 3] = size
             for leaf in range(_descend(nodes, words, bins, rows, spans)):
                 for place in range(spans[leaf, 2], spans[leaf, 3]):

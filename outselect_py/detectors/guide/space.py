@@ -49,14 +49,14 @@ class RowView:
     def __init__(
         self, values: np.ndarray, scores: Scores, is_judge: np.ndarray, cut: float
     ) -> None:
-        columns, lines = Columns(values, values), _lines(scores)
+        columns, lines = Columns(values), _lines(scores)
         self.to_points = _narrowing(normal(columns), values, MOST_COLUMNS)
         self.to_measures = _narrowing(blend(columns), values, MOST_MEASURES)
         points = _through(self.to_points, values)
         self.n_columns, self.scale = points.shape[1], 1.0
         if len(self.to_points) > 1:
             self.scale = float(1 / (points.std(axis=0).mean() + 1e-9))
-        self.rank_scores = normal(Columns(lines, lines))
+        self.rank_scores = normal(Columns(lines))
         self.is_judge, self.cut = is_judge, cut
 
     def __call__(self, values: np.ndarray, scores: Scores, cells: np.ndarray) -> Seen:
