@@ -1,7 +1,7 @@
 """Rerun the experiments behind Tables 3 to 5 of the ODM paper, and print both sets of figures.
 
 The published figures are from Meghdouri, Iglesias Vázquez and Zseby, "Modeling data with
-observers" (2022). docs/odm.md says how the data and the methods here differ from theirs.
+observers" (2022). docs/benchmarks.md says how the data and the methods here differ from theirs.
 """
 
 import argparse

@@ -48,7 +48,8 @@ class ODM(BaseEstimator):
     observers_ : one row each, in order of creation, or of population with `n_observers`.
     radii_ : each observer's final radius.
     populations_ : the number of rows that each observer stands for.
-    spreads_ : the root mean square Euclidean distance from each observer to its rows.
+    spreads_ : the root mean square Euclidean distance from each observer to its rows, under either
+        metric. After a merge with `inertia` other than 1, an estimate.
     labels_ : the observer that took each row of the last `fit` or `partial_fit`, or -1 if
         `n_observers` dropped it. Empty after `merge` and `load`.
     radius_ : the radius given to new observers.

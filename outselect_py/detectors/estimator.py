@@ -369,5 +369,5 @@ def load_detector(path: str | Path) -> TableDetector:
     detector.name_, detector.notes_ = saved["name"], saved["notes"]
     detector._candidate = as_candidate(saved["name"])
     detector._adopt(model, model.background, model.background_scores)
-    detector._comparison = Comparison(model, saved["alarm_rate"])
+    detector._comparison.rate = saved["alarm_rate"]
     return detector

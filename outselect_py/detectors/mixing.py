@@ -11,7 +11,6 @@ from outselect_py.scalings import Scaling
 from outselect_py.threads import BLOCK_CELLS, blocks, in_threads
 
 SHARPNESS = 0.5
-MOST_FOR_ZEROS = 4.0
 
 
 def standardiser(scores: np.ndarray) -> Scaling:
@@ -59,9 +58,7 @@ class Mix:
 
     def __init__(self, members: Sequence[Member], scores: np.ndarray, has_categories: bool) -> None:
         self.is_judge = np.array([member.recipe.judges_cells for member in members])
-        # Where few rows have a 0, each lies very many deviations out, yet that is only a hint.
-        is_hint = [[member.recipe.name == "Zeros"] for member in members]
-        self.limits = np.where(is_hint, MOST_FOR_ZEROS, np.inf)[~self.is_judge]
+        self.limits = np.array([[m.recipe.most_deviations] for m in members], float)[~self.is_judge]
         is_mixed = 0 < self.is_judge.sum() < len(members)
         self.row_fence = row_fence(self._of_rows(scores), has_categories) if is_mixed else np.inf
 

@@ -92,6 +92,10 @@ class Recipe:
     """How the scores relate to distance, so that they can be made comparable."""
     scores_new_rows: bool = True
     """False if it can only score the rows that it was fitted on. It is then never recommended."""
+    fits_closest_half: bool = False
+    """It then fails where half of the rows are nearly equal."""
+    most_deviations: float = np.inf
+    """The most that it counts for in an ensemble."""
 
     @property
     def judges_cells(self) -> bool:
@@ -202,14 +206,23 @@ RECIPES: dict[str, Recipe] = {
         Recipe("ECOD", "histogram", f"{_OWN}.tails:ECOD", fit_rows=10_000),
         Recipe("COPOD", "histogram", f"{_OWN}.tails:COPOD", fit_rows=10_000),
         _pyod("PCA", "covariance", fit_rows=4_096, distinct=True, max_columns=100),
-        _pyod("MCD", "covariance", fit_rows=400, distinct=True, max_columns=20, spacing="squared"),
+        _pyod(
+            "MCD",
+            "covariance",
+            fit_rows=400,
+            distinct=True,
+            max_columns=20,
+            spacing="squared",
+            fits_closest_half=True,
+        ),
         _gmm(1),
         _gmm(1, core=True),
         _gmm(4),
         Recipe("Contrast", "self-trained", f"{_OWN}.self_trained:Contrast", fit_rows=2_048),
         Recipe("Kinship", "self-trained", f"{_OWN}.self_trained:Kinship", fit_rows=2_048),
         Recipe("Rarity", "profile", f"{_OWN}.profiles:Rarity", fit_rows=5_000),
-        Recipe("Zeros", "profile", f"{_OWN}.profiles:Zeros", fit_rows=64),
+        # Where few rows have a 0, each lies very many deviations out, yet that is only a hint.
+        Recipe("Zeros", "profile", f"{_OWN}.profiles:Zeros", fit_rows=64, most_deviations=4),
         *(Recipe(j, "cells", f"{_OWN}.cells.judge:CellJudge", {"judge": j}) for j in JUDGES),
     )
 }

@@ -1,7 +1,6 @@
 """The shuffled, bounded sample of a table that detectors are fitted on, and the work they share."""
 
 from functools import cached_property
-from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,7 +76,7 @@ class Sample:
         self.view = StandIns(table)
         self.all_values = self.view(table)
         self._transforms: dict[str, Transform] = {}
-        self._size, self._coreset, self._lock = size, coreset, Lock()
+        self._size, self._coreset = size, coreset
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -116,16 +115,15 @@ class Sample:
         return np.flatnonzero(~pd.Index(keys).duplicated())
 
     def transform(self, scaling: str) -> Transform:
-        with self._lock:  # so that threads do not each work out a shared scaling
-            if scaling not in self._transforms:
-                self._transforms[scaling] = SCALINGS[scaling](self.columns)
+        if scaling not in self._transforms:  # Threads that race for one all get the first.
+            self._transforms.setdefault(scaling, SCALINGS[scaling](self.columns))
         return self._transforms[scaling]
 
     def obstacle(self, recipe: Recipe) -> str | None:
         """Why the recipe cannot be fitted on this table, if it cannot."""
         if recipe.distinct and not self.has_enough_distinct_rows:
             return f"needs at least {FEWEST_DISTINCT_ROWS} distinct rows"
-        if recipe.algorithm == "MCD" and self._has_collapsed_half(recipe.fit_rows):
+        if recipe.fits_closest_half and self._has_collapsed_half(recipe.fit_rows):
             return "cannot fit rows of which half are nearly equal once scaled"
         if not recipe.scores_new_rows and self.n_rows > recipe.fit_rows:
             return f"cannot score more than {recipe.fit_rows} rows"

@@ -29,7 +29,7 @@ DEFAULT_OBSERVERS = 1_000
 LEAST_OBSERVERS = 10
 
 _THREADED_CELLS = 2_500
-_WORK_ORDER = ("kde", "local_density", "residual", "dbscan", "graph")
+_WORK_ORDER = {"kde": 1, "local_density": 2, "residual": 3, "dbscan": 4, "graph": 5}
 """The densities are let go before the graph is built, which keeps the peak of memory low."""
 
 
@@ -213,7 +213,7 @@ def _evaluate(
     def evaluate(scaling: str | None) -> None:
         plan = plans[scaling]
         source = definition.space(data, scaling, list(plan)) if scaling else data
-        for group in sorted(plan, key=_WORK_ORDER.index) if scaling else plan:
+        for group in sorted(plan, key=lambda group: _WORK_ORDER.get(group, 0)):
             started = perf_counter()
             for family, wanted in plan[group].items():
                 values, reason = _values(family, data, source, definition)

@@ -40,7 +40,7 @@ def in_worker(
         pool = _idle.get_nowait()  # Workers are kept, as their imports take seconds.
     except Empty:
         multiprocessing.current_process().daemon = False  # or Dask's workers could start none
-        pool = ProcessPoolExecutor(1, initializer=_settle, initargs=(os.getpid(),), env=_SETTINGS)
+        pool = ProcessPoolExecutor(1, initializer=_settle, env=_SETTINGS)
 
     def call(time_limit: float | None, *work: Any) -> Any:
         future, deadline = pool.submit(*work), time.monotonic() + (time_limit or float("inf"))
@@ -60,7 +60,9 @@ def in_worker(
     _idle.put(pool)
 
 
-def _settle(parent: int) -> None:
+def _settle() -> None:
+    parent = os.getppid()
+
     def follow_parent() -> None:
         while os.getppid() == parent:
             time.sleep(0.5)

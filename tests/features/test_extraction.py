@@ -9,7 +9,7 @@ import pytest
 
 from outselect_py import TableError, meta_features
 from outselect_py.features import GROUPS, catalogue, compute_features, original_layout
-from outselect_py.features.registry import catalogue_page
+from outselect_py.features.catalogue_page import catalogue_page
 from outselect_py.features.space import Space
 
 X = np.random.default_rng(0).lognormal(size=(120, 4))

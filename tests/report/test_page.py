@@ -3,6 +3,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,9 @@ from outselect_py import TableDetector, recommend_detector
 from outselect_py.cli import choosing
 from outselect_py.cli.main import main
 from outselect_py.report import render_report
+from outselect_py.report.pictures import shipped_plane
+from outselect_py.research import load_metadataset
+from outselect_py.research.analyses.space import report_space
 
 SECTIONS = {"pick", "ranking", "space", "scores", "rows", "input", "code", "python"}
 
@@ -157,3 +161,30 @@ def test_a_pick_that_was_never_measured_shows_the_yardsticks_region(awkward, par
     page = parse(render_report(verdict, awkward, TableDetector("HBOS on mad", 0.05)))
     assert "The pick was not measured on them" in page.words("space")
     assert "contamination=0.05" in page.texts["python"]
+
+
+def test_a_notebook_shows_the_pick_without_fitting_it(awkward, parse, monkeypatch):
+    recommendation = recommend_detector(awkward)
+    monkeypatch.setattr(TableDetector, "fit", lambda *_: pytest.fail("fitted"))
+    [(_, frame)] = parse(recommendation._repr_html_()).tags
+    page = parse(frame["srcdoc"])
+    assert all(member in page.words("pick") for member in recommendation.name.split(" + "))
+    assert all(name in page.words("ranking") for name in recommendation.ranking.index)
+
+
+def test_the_report_needs_none_of_the_workbench():
+    code = (
+        "import sys, numpy, outselect_py\n"
+        "rec = outselect_py.recommend_detector(numpy.random.default_rng(0).random((50, 3)))\n"
+        "assert rec._repr_html_() and 'matplotlib' not in sys.modules\n"
+        "assert rec.report() and 'outselect_py.research' not in sys.modules"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_the_shipped_plane_is_that_of_the_shipped_meta_dataset():
+    shipped, fresh = shipped_plane(), report_space(load_metadataset())
+    np.testing.assert_allclose(shipped.points, fresh.points, atol=1e-6)
+    np.testing.assert_array_equal(shipped.good, fresh.good)
+    new = fresh.study.features.iloc[:5]
+    np.testing.assert_allclose(shipped.place(new), fresh.points.iloc[:5], atol=1e-6)
