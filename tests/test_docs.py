@@ -39,6 +39,7 @@ def test_commands_parse(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-        assert (target := page.parent / (file or page.name)).exists(), file
+        target = page.parent / (file or page.name)
+        assert target.exists(), file
         headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M) if anchor else [""]
         assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]

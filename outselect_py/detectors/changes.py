@@ -143,7 +143,7 @@ class Comparison:
         if not (counts and isinstance(known, Categories)):
             return ""
         # New levels come about as often as the fitted rows had levels of their own.
-        once = int((known.counts == 1).sum())
+        once = known.n_lone
         if once and not self._is_beyond(counts.total(), batch.n_rows, once, known.counts.sum()):
             return ""
         levels = [spell(level) for level, _ in counts.most_common(MOST_LEVELS_NAMED)]
@@ -165,7 +165,7 @@ class Comparison:
         is_category = isinstance(column.coder, Categories)
         now, usual = ((n if is_category else n.cumsum()) / n.sum() for n in counts)
         if isinstance(known := column.coder, Categories):  # as many rows usually have new levels
-            usual[-1] += (known.counts == 1).sum() / max(known.counts.sum(), 1)
+            usual[-1] += known.n_lone / max(known.counts.sum(), 1)
         place = int(abs(now - usual).argmax())
         # The bound of Dvoretzky, Kiefer and Wolfowitz, over all columns.
         n_tests = len(self.columns) * (len(now) if is_category else 1)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import groupby
-from os.path import commonprefix
 
 from outselect_py.features.declaration import Family
 from outselect_py.features.registry import FEATURES, GROUPS, Feature
@@ -42,7 +41,7 @@ def _items(features: list[Feature]) -> Iterator[tuple[str, str]]:
     opening = f"Ratio of the {STATISTICS[0]} of "
     if features[0].meaning.startswith(opening):
         says = features[0].meaning.removeprefix(opening)
-        yield f"{commonprefix(names)}{{S}}_*", says[0].upper() + says[1:]
+        yield names[0].replace("_Mean_", "_{S}_"), says[0].upper() + says[1:]
     else:
         yield from zip(names, (feature.meaning for feature in features), strict=True)
 

@@ -52,6 +52,7 @@ def in_worker(
     try:
         call(None, _start, sys.path, cloudpickle.dumps((generator, args)))
         yield lambda time_limit: call(time_limit, _advance)
+        call(None, _forget)
     except BaseException as error:
         pool.shutdown(kill_workers=True)
         if isinstance(error, BrokenProcessPool):
@@ -80,3 +81,7 @@ def _start(path: list[str], request: bytes) -> None:
 
 def _advance() -> Any:
     return next(_values[0])
+
+
+def _forget() -> None:
+    _values.clear()

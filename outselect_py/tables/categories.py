@@ -27,6 +27,11 @@ class Categories:
     n_missing: int
     noun = "category"
 
+    @property
+    def n_lone(self) -> int:
+        """How many levels were seen just once, which says how often new ones will come."""
+        return int((self.counts == 1).sum())
+
     @classmethod
     def count(cls, column: pd.Series) -> "Categories":
         cells, places = distinct_levels(column)
