@@ -36,6 +36,7 @@ STANDARD_ERRORS = 2.0
 CONTENDING = 0.1
 POOL_SIZE = 32
 FEWEST_FAMILIES = 3
+LONG_TASK_ROWS, FEWEST_LONG_TASKS = 4_000, 20
 
 
 def train_selector(
@@ -311,7 +312,7 @@ def _fit_costs(data: MetaDataset, candidates: list[str]) -> np.ndarray:
     terms = cost_terms(data.tasks["n_rows"].to_numpy(), data.tasks["n_columns"].to_numpy())
     if "seconds" not in data.performance or np.isnan(terms).any():
         return np.zeros((len(candidates), terms.shape[1]))
-    unit = terms.mean(axis=0)
+    unit, is_long = terms.mean(axis=0), data.tasks["n_rows"].to_numpy() >= LONG_TASK_ROWS
     measured = data.by_candidate("seconds").fillna(0)
 
     @cache
@@ -321,7 +322,12 @@ def _fit_costs(data: MetaDataset, candidates: list[str]) -> np.ndarray:
         if len(members) > 1 and set(members) <= set(measured):
             return np.sum([cost(member) for member in members], axis=0)
         seconds = measured[name].to_numpy()
-        scale = seconds + 0.005
-        return nnls(terms / unit / scale[:, None], seconds / scale)[0] / unit
+        design, targets = terms / unit / (seconds + 0.005)[:, None], seconds / (seconds + 0.005)
+        growth = np.zeros(len(unit))
+        if is_long.sum() >= FEWEST_LONG_TASKS:
+            # Only these show what a further row costs, once no detector is fitted on more.
+            found = nnls(design[is_long][:, [0, 1, -2, -1]], targets[is_long])[0]
+            growth[-2:] = found[-2:]
+        return (growth + nnls(design, targets - design @ growth)[0]) / unit
 
     return np.array([cost(name) for name in candidates])
