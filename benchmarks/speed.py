@@ -29,7 +29,7 @@ names = [f"x{i}" for i in range(20)]
 with pq.ParquetWriter(sys.argv[1], pa.schema((n, pa.float64()) for n in names)) as writer:
     for _ in range(10):
         writer.write_table(pa.table(list(rng.standard_t(5, (20, 1_000_000))), names))"""
-LARGE = ["shuttle", "aloi", "smtp", "celeba", "skin", "cover"]
+LARGE = ["shuttle", "aloi", "smtp", "skin", "cover"]
 SMALL = ["adbench-wine", "adbench-glass", "hcv-liver", "oil-spill", "defects-pc3", "adbench-fault"]
 WIDE_AND_SMALL = ["defects-mc1", "htp-parts", "arrhythmia-odds"]
 

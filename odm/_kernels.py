@@ -16,16 +16,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from odm._lanes import (
-    LANES,
-    manhattan_to_boxes,
-    manhattan_to_points,
-    smallest_lane,
-    squares_to_boxes,
-    squares_to_points,
-)
 from odm.jit import kernel, subroutine
 
+LANES = 64  # a power of two
 MAX_LEVELS = 12
 BLOCK_ROWS = 12
 ROOT, HEIGHT, USED = range(3)
@@ -38,6 +31,8 @@ _CLIP = 1e15  # clipping never lengthens a distance, and keeps float32 squares f
 # A constant passed through these does not make numba compile the callee again for its value.
 _variable: Any = np.int64
 _flag: Any = np.bool_
+_key: Any = np.int32
+_single: Any = np.float32
 
 
 class Tree(NamedTuple):
@@ -91,6 +86,48 @@ class Rule(NamedTuple):
 @subroutine
 def _coarse(value: float, origin: float, scale: float) -> float:
     return min(max((value - origin) * scale, -_CLIP), _CLIP)
+
+
+@subroutine
+def _term(gap: float, manhattan: bool) -> float:
+    return abs(gap) if manhattan else gap * gap
+
+
+@subroutine
+def _measure(
+    planes: np.ndarray,
+    node: int,
+    is_leaf: bool,
+    query: np.ndarray,
+    manhattan: bool,
+    gaps: np.ndarray,
+) -> None:
+    """The lengths from a query to all the points, or all the boxes, of a node."""
+    n_fours, at = len(query) // 4 * is_leaf, np.uint64(node)
+    for lane in range(LANES):
+        gaps[lane] = 0
+    for four in range(n_fours):  # so that the sums are loaded and stored less often
+        for lane in range(LANES):
+            total = gaps[lane]
+            for step in range(4):
+                column = np.uint64(4 * four + step)
+                total += _term(planes[at, column, lane] - query[column], manhattan)
+            gaps[lane] = total
+    for rest in range(4 * n_fours, len(query)):
+        column, top = np.uint64(rest), np.uint64(node + (not is_leaf))
+        value = query[column]
+        for lane in range(LANES):
+            gap = max(planes[at, column, lane] - value, value - planes[top, column, lane])
+            gaps[lane] += _term(max(gap, _single(0)), manhattan)
+
+
+@subroutine
+def _smallest_lane(gaps: np.ndarray) -> int:
+    """Floats order as their bits do, and the last few bits can carry the lane."""
+    least = _key(2**31 - 1)
+    for lane in range(LANES):
+        least = min(least, _key(_single(gaps[lane]).view(np.int32) & -LANES | lane))
+    return _variable(least & LANES - 1)
 
 
 @subroutine
@@ -251,8 +288,7 @@ def _insert(tree: Tree, point: int, neighbour: int) -> None:
 @subroutine
 def _length(rows: np.ndarray, row: int, points: np.ndarray, point: int, manhattan: bool) -> float:
     def term(column: int) -> float:
-        gap = rows[row, column] - points[point, column]
-        return abs(gap) if manhattan else gap * gap
+        return _term(rows[row, column] - points[point, column], manhattan)
 
     # Four sums run side by side on wide rows, in an order that is the same on any processor.
     n_columns = rows.shape[1]
@@ -283,11 +319,8 @@ def _start_block(tree: Tree, walk: Walk, rows: np.ndarray, row: int) -> None:
     for node in range(n_nodes):
         if tree.is_leaf[node]:
             for slot in range(size):
-                if tree.manhattan:
-                    manhattan_to_points(gaps, 0, tree.planes, node, queries, slot)
-                else:
-                    squares_to_points(gaps, 0, tree.planes, node, queries, slot)
-                walk.leaf_gaps[slot, node] = gaps[0, smallest_lane(gaps, 0)]
+                _measure(tree.planes, node, _flag(True), queries[slot], tree.manhattan, gaps[0])
+                walk.leaf_gaps[slot, node] = gaps[0, _smallest_lane(gaps[0])]
 
 
 @subroutine
@@ -310,7 +343,7 @@ def _search(
     With no weights, each point weighs 1. Rows must be searched in order, starting from 0.
     """
     queries, leaf_gaps, state, gaps, path, found, distances = walk
-    planes, manhattan, weighted = tree.planes, tree.manhattan, len(weights) > 0
+    manhattan, weighted = tree.manhattan, len(weights) > 0
     if row % _TRIAL_PERIOD == 0:
         state[BLOCK_STOP] = state[TRIALS] = state[VISITS] = 0
     if row >= state[BLOCK_STOP]:
@@ -336,14 +369,8 @@ def _search(
                 for lane in range(LANES):
                     used = lane < tree.sizes[child]
                     gaps[1, lane] = leaf_gaps[slot, tree.children[child, lane]] if used else np.inf
-            elif level and manhattan:
-                manhattan_to_boxes(gaps, level, planes, child, queries, slot)
-            elif level:
-                squares_to_boxes(gaps, level, planes, child, queries, slot)
-            elif manhattan:
-                manhattan_to_points(gaps, level, planes, child, queries, slot)
             else:
-                squares_to_points(gaps, level, planes, child, queries, slot)
+                _measure(tree.planes, child, level == 0, queries[slot], manhattan, gaps[level])
         else:
             length = _length(rows, row, tree.points, child, manhattan)
             distance = length if manhattan else np.sqrt(length)
@@ -363,12 +390,12 @@ def _search(
                 reach = distances[count - 1] * stretch + margin
                 reach = min(reach if manhattan else reach * reach, _LARGEST)
 
-        lane = smallest_lane(gaps, level)
+        lane = _smallest_lane(gaps[level])
         while gaps[level, lane] > reach:
             level += 1
             if level > height:
                 return count
-            lane = smallest_lane(gaps, level)
+            lane = _smallest_lane(gaps[level])
         gaps[level, lane] = np.inf
         child = tree.children[path[level], lane]
 

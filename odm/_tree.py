@@ -3,8 +3,7 @@
 import numpy as np
 
 from odm import _kernels
-from odm._kernels import BLOCK_ROWS, MAX_LEVELS, Tree, Walk
-from odm._lanes import LANES
+from odm._kernels import BLOCK_ROWS, LANES, MAX_LEVELS, Tree, Walk
 
 
 def kernel_array(values: np.ndarray) -> np.ndarray:

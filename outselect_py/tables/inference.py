@@ -112,8 +112,13 @@ def _written(
 
 def _units(sample: pa.Array) -> tuple[str, ...] | None:
     """The units that the numbers share, or None if the cells are codes such as Q3 or 1_yes."""
+    n_cells = pc.count_distinct(sample).as_py()
+    if n_cells <= _MANY_VALUES and matches(sample, "[A-Za-z][ -#%-~]*").all():
+        has_currency = pc.match_substring_regex(sample, numbers.CURRENCY_CODES, ignore_case=True)
+        if not as_mask(has_currency).any():
+            return None  # the commonest codes, told without the slow search for units
     digits, unit = numbers.split_units(sample)
-    n_cells, n_values = (pc.count_distinct(cells).as_py() for cells in (sample, digits))
+    n_values = pc.count_distinct(digits).as_py()
     is_bound = as_mask(pc.match_substring_regex(sample, numbers.BOUND))
     if is_bound.mean() > _CUSTOM_SHARE and n_values < n_cells <= _MANY_VALUES:
         return None  # among few levels, <38 and >38 are two

@@ -6,7 +6,8 @@ import pyarrow.compute as pc
 
 from outselect_py.tables.text import PLAIN_NUMBER, as_mask, keep_where, matches, tidy
 
-CURRENCY = r"\pL{0,2}\p{Sc}|usd|eur|gbp|chf"
+CURRENCY_CODES = "usd|eur|gbp|chf"
+CURRENCY = rf"\pL{{0,2}}\p{{Sc}}|{CURRENCY_CODES}"
 BOUND = r"^[<>≤≥]=? ?|([\d.,])\+$"
 _GROUP_MARKS = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}'\u2019"
 _PARTS = (
