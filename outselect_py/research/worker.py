@@ -16,13 +16,13 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 import cloudpickle
-from loky import BrokenProcessPool, ProcessPoolExecutor
+
+# joblib's copy: the separate package would replace its start method, and leak its resources.
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, process_executor
 
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
 )
-# loky would take a loaded table for a leak, and replace the process between two steps.
-_SETTINGS = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
 _idle: SimpleQueue[ProcessPoolExecutor] = SimpleQueue()
 _values: list[Iterator[Any]] = []  # in a worker, its one generator
 
@@ -40,7 +40,7 @@ def in_worker(
         pool = _idle.get_nowait()  # Workers are kept, as their imports take seconds.
     except Empty:
         multiprocessing.current_process().daemon = False  # or Dask's workers could start none
-        pool = ProcessPoolExecutor(1, initializer=_settle, env=_SETTINGS)
+        pool = ProcessPoolExecutor(1, initializer=_settle, env=_ONE_THREAD)
 
     def call(time_limit: float | None, *work: Any) -> Any:
         future, deadline = pool.submit(*work), time.monotonic() + (time_limit or float("inf"))
@@ -69,6 +69,8 @@ def _settle() -> None:
             time.sleep(0.5)
         os._exit(0)  # even in the middle of a fit
 
+    # loky would take a loaded table for a leak, and replace the process between two steps.
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle.
     threading.Thread(target=follow_parent, daemon=True).start()
 
