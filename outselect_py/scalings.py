@@ -52,6 +52,7 @@ class Columns:
 
     def __init__(self, values: np.ndarray, sample: np.ndarray | None = None) -> None:
         self.sample = values if sample is None else sample
+        self.low: np.ndarray
         self.low, high = self.ordered[:, [0, -1]].T if sample is None else extremes(values)
         self.span = np.where(high > self.low, high - self.low, 1.0)
 
