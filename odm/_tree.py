@@ -11,6 +11,12 @@ def kernel_array(values: np.ndarray) -> np.ndarray:
     return np.require(values, np.float64, ["C", "W", "A", "E"])
 
 
+def sample_and_origin(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A few of the points, and their middle, around which float32 loses little."""
+    sample = points[:: 1 + len(points) // 16]
+    return sample, np.sort(sample, axis=0)[len(sample) // 2]
+
+
 def build_tree(points: np.ndarray, count: int, metric: str) -> Tree:
     """Index the first `count` points, with room for the others. The tree shares `points`."""
     tree = _build_tree(points, count, metric, np.float32)
@@ -32,8 +38,7 @@ def _build_tree(points: np.ndarray, count: int, metric: str, dtype: type[np.floa
     capacity, n_columns = points.shape
     n_leaves = 2 * capacity // LANES + 2  # a split leaves nodes half full
     n_nodes = n_leaves + 8 * n_leaves // LANES + 2 * MAX_LEVELS
-    sample = points[: count : 1 + count // 16]
-    origin = np.sort(sample, axis=0)[len(sample) // 2]
+    sample, origin = sample_and_origin(points[:count])
     extents = np.sort(np.abs(sample - origin).max(axis=1))
     extent = float(extents[len(extents) // 2] or extents[-1] or 1)
     tree = Tree(

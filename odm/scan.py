@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.linalg  # noqa: F401 (numba multiplies with SciPy's BLAS, which thread limits must see)
 
+from odm._tree import kernel_array, sample_and_origin
 from odm.jit import kernel, subroutine
 
 _EPSILON = float(np.finfo(np.float32).eps)
@@ -48,10 +49,9 @@ class Lists(NamedTuple):
 
 def as_cloud(points: np.ndarray, like: Cloud | None = None) -> Cloud:
     """Queries must be made `like` the cloud of their candidates."""
-    points = np.require(points, np.float64, ["C", "W", "A", "E"])
+    points = kernel_array(points)
     if like is None:
-        sample = points[:: 1 + len(points) // 16]
-        origin = np.sort(sample, axis=0)[len(sample) // 2]
+        _, origin = sample_and_origin(points)
         scale = _EXTENT / float(max(points.max(), -points.min(), 1e-100))
     else:
         origin, scale = like.origin, like.scale

@@ -92,7 +92,7 @@ def refuse_steering(args: argparse.Namespace, allowed: Collection[str] = ()) -> 
             )
 
 
-def read_subject(args: argparse.Namespace) -> LearningSet:
+def read_learning_set(args: argparse.Namespace) -> LearningSet:
     import numpy as np
     import pandas as pd
 

@@ -5,7 +5,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from outselect_py.cli.choosing import LearningSet, add_choosing_arguments, read_subject, recommend
+from outselect_py.cli.choosing import (
+    LearningSet,
+    add_choosing_arguments,
+    read_learning_set,
+    recommend,
+)
 from outselect_py.cli.inputs import add_table_arguments
 from outselect_py.cli.options import add_output_argument
 
@@ -54,7 +59,7 @@ def fitted(args: argparse.Namespace) -> tuple[LearningSet, "TableDetector"]:
     from outselect_py.tables.parts import FileParts
 
     check_rates(args.contamination, args.false_alarm_rate, args.clean)
-    learning = read_subject(args)
+    learning = read_learning_set(args)
     rates = {"contamination": args.contamination, "false_alarm_rate": args.false_alarm_rate}
     detector, file = recommend(learning, args).build(args.detector, **rates), learning.file
     if args.clean and len(file.sample.frame) < file.n_rows:  # all of a history counts

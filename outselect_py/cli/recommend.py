@@ -5,7 +5,7 @@ import json
 import sys
 from pathlib import Path
 
-from outselect_py.cli.choosing import add_choosing_arguments, read_subject, recommend
+from outselect_py.cli.choosing import add_choosing_arguments, read_learning_set, recommend
 from outselect_py.cli.inputs import add_table_arguments
 from outselect_py.cli.reporting import check_report, write_report
 
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.report:
         check_report(args)
-    learning = read_subject(args)
+    learning = read_learning_set(args)
     recommendation = recommend(learning, args)
     if args.report:
         write_report(recommendation, learning, args)
